@@ -1,0 +1,1 @@
+"""Moves Python codebases to claude-fable-5-1."""

@@ -1,0 +1,1 @@
+"""What the scanned code does: its values, requests, replies and conversations."""

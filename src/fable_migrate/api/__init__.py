@@ -1,0 +1,1 @@
+"""What each model and platform accepts."""

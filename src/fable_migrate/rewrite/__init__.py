@@ -1,0 +1,1 @@
+"""Turns the intents of rules into edits of source text."""
