@@ -1,0 +1,1 @@
+"""Views of a run: the terminal, the checklist and the machine formats."""
