@@ -10,6 +10,11 @@ SYSTEM_SUCCESSOR = (
 SYSTEM_PREDECESSOR = (
     "role 'system' must follow a 'user' message or an 'assistant' message ending in a server tool result"
 )
+EXTRA_INPUT = "Extra inputs are not permitted"
+BAD_SIGNATURE = "Invalid `signature` in `thinking` block."
+MODIFIED_THINKING = "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified."
+NO_EFFORT_MESSAGE = "output_config.effort requires a model that supports per-turn effort; this model does not"
+TURN_SCOPED_TEXT_ONLY = "a turn-scoped system message supports text blocks only (clear_at: 'next_user_message')"
 
 
 def thinking_type(kind: str) -> str:
@@ -19,4 +24,12 @@ def thinking_type(kind: str) -> str:
 
 
 def extra_input(path: str) -> str:
-    return f"{path}: Extra inputs are not permitted"
+    return f"{path}: {EXTRA_INPUT}"
+
+
+def not_when_turn_scoped(field: str) -> str:
+    return f"{field} is not permitted on a turn-scoped system message (clear_at: 'next_user_message')"
+
+
+def unexpected_beta(name: str) -> str:
+    return f"Unexpected value(s) `{name}` for the `anthropic-beta` header."
