@@ -1,0 +1,1 @@
+"""A loopback stand-in for the model, and the audit of captured requests."""
