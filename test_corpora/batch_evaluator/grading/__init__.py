@@ -1,0 +1,1 @@
+"""Grades a model's answers to a quiz, in one batch."""

@@ -1,0 +1,1 @@
+"""Turns the invoices in an inbox into ledger rows."""

@@ -1,0 +1,1 @@
+"""Answers customers of a bicycle shop and routes their tickets."""

@@ -1,0 +1,1 @@
+"""The backend of a language tutor's chat page."""
