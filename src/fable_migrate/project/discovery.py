@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -63,9 +64,9 @@ def list_files(root: Path) -> Listing:
     """The regular files that git would not ignore, and `.env` files even if it would."""
     listing = Listing()
     not_ignored = set(_not_ignored(root))
-    pending = [(str(root), "")]
+    pending = [(str(root), "", "")]
     while pending:
-        folder, prefix = pending.pop()
+        folder, prefix, vendored_tree = pending.pop()
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
@@ -75,20 +76,34 @@ def list_files(root: Path) -> Listing:
             continue
         if prefix and any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
             continue
-        vendored = _VENDORED.search(prefix)
+        installed = _installed_names(entries, is_root=not prefix)
         for entry in entries:
             if entry.path not in not_ignored and not (is_env_file(entry.name) and entry.is_file(follow_symlinks=False)):
                 continue
             path = prefix + entry.name
+            tree = vendored_tree or (path if entry.name in installed else "")
             if entry.is_dir(follow_symlinks=False):
-                pending.append((entry.path, path + "/"))
+                pending.append((entry.path, path + "/", tree or (path if _VENDORED.search(path + "/") else "")))
             elif not entry.is_file(follow_symlinks=False):
                 listing.skipped += _irregular(root, entry, path)
-            elif not vendored:
+            elif not tree:
                 listing.files.append(path)
             elif path.endswith(PYTHON_SUFFIXES):
-                listing.vendored.setdefault(prefix[: vendored.end() - 1], []).append(path)
+                listing.vendored.setdefault(tree, []).append(path)
     return listing
+
+
+def _installed_names(entries: list[os.DirEntry[str]], *, is_root: bool) -> set[str]:
+    """What `pip install --target` put in this folder, as for a serverless bundle."""
+    infos = [Path(entry.path) for entry in entries if entry.name.endswith(".dist-info")]
+    names: set[str] = set()
+    if is_root and len(infos) == 1:
+        return names  # One distribution alone at the root is the project itself.
+    for info in infos:
+        with suppress(OSError):
+            if (info / "INSTALLER").is_file() and (info / "RECORD").is_file():
+                names.update(re.findall(r"(?m)^[^/,\n]+", (info / "RECORD").read_text("utf-8", "replace")))
+    return names
 
 
 def _not_ignored(root: Path) -> Iterator[str]:

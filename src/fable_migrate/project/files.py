@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fable_migrate.project.limits import MAX_CONFIG_BYTES, MEGABYTE, UnreadableError, too_large
-from fable_migrate.project.source import MENTIONS_CLAUDE
+from fable_migrate.project.text import mentions_claude
 
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -58,7 +58,7 @@ class Files:
             with open(self._prefix + path, "rb") as file:
                 tail = b""
                 while piece := file.read(MEGABYTE):
-                    if MENTIONS_CLAUDE.search(tail + piece):
+                    if mentions_claude(tail + piece):
                         return True
                     tail = piece[-len("anthropic") :]
         except OSError:

@@ -109,8 +109,10 @@ class _Parser(ast.NodeTransformer):
         for token in run:
             if token.formatted:
                 values += self._values(token.formatted.parts, token.formatted.is_raw, offset)
+            elif isinstance(value := ast.literal_eval(token.text), str):
+                values.append(value)
             else:
-                values.append(ast.literal_eval(token.text))
+                raise SyntaxError("cannot mix bytes and text")
         return self._joined(values, start, end)
 
     def _values(self, parts: list[str | Field], is_raw: bool, offset: int) -> Iterator[str | ast.expr]:

@@ -24,7 +24,7 @@ def code_cells(document: Any) -> dict[int, str]:
         metadata = document.get("metadata") or {}
         language = (metadata.get("kernelspec") or {}).get("language") or "python"
         if "python" not in language.lower():
-            raise UnreadableError("not a Python notebook")
+            return {}
         cells = enumerate(document["cells"])
         sources = {index: cell.get("source") or "" for index, cell in cells if cell["cell_type"] == "code"}
         if not all(isinstance(source, str | list) for source in sources.values()):
@@ -128,7 +128,8 @@ class Notebook:
             if joint is None:
                 joint = line_break if starts_line else ""
             pieces += joint, spelled
-        return TextEdit(cell.strings[0].start + 1, cell.strings[-1].end - 1, "".join(pieces))
+        last = cell.string_at(len(cell.source) - 1)[0]
+        return TextEdit(cell.strings[0].start + 1, last.end - 1, "".join(pieces))
 
     def _spellings(self, cell: Cell) -> Iterator[tuple[str | None, str]]:
         """Each character's JSON spelling, after the text that joins it to the one before; None for the usual."""

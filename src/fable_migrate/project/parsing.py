@@ -30,6 +30,9 @@ def parse_python(text: str, lines_before: int = 0) -> ast.Module:
         ) from None
     finally:
         if was_collecting:
+            # Together these move the tree to the oldest generation, unexamined.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
     return tree
 

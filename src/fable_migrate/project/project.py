@@ -15,7 +15,8 @@ from fable_migrate.project.limits import MAX_NOTEBOOK_BYTES, MAX_PYTHON_BYTES, U
 from fable_migrate.project.line_length import find_line_length
 from fable_migrate.project.notebook import code_cells, join_cells
 from fable_migrate.project.sdk_range import VersionRange, declared_range, installed_by_notebook
-from fable_migrate.project.source import MENTIONS_CLAUDE, SourceFile
+from fable_migrate.project.source import SourceFile
+from fable_migrate.project.text import mentions_claude
 from fable_migrate.results import FileChange, Skipped
 
 _FILES_PER_PROGRESS_CALL = 256
@@ -103,7 +104,7 @@ class Project:
             data = self._code[path] if path.endswith(".py") else self._files.read(path, MAX_NOTEBOOK_BYTES)
             source = SourceFile(path, data)
         except UnreadableError as error:
-            self._skip(path, str(error), is_error=self.matches(path, MENTIONS_CLAUDE))
+            self._skip(path, str(error), is_error=mentions_claude(self._code[path]))
             return None
         for number, reason in source.skipped_cells.items():
             self._skip(path, f"cell {number} {reason}")
@@ -155,7 +156,9 @@ class Project:
         """The project as it was where HEAD branched from `ref`."""
         from fable_migrate.project.revision import contents_at_merge_base
 
-        return self._overlaid(contents_at_merge_base(self.root, ref))
+        contents = contents_at_merge_base(self.root, ref)
+        # Git also lists files that were only touched. Leaving them out keeps their trees.
+        return self._overlaid({path: old for path, old in contents.items() if not old or old != self._code.get(path)})
 
     def _overlaid(self, contents: Mapping[str, bytes | None]) -> Project:
         """Shares the bytes and trees of every file that is not in `contents`."""

@@ -12,10 +12,9 @@ from fable_migrate.project.limits import MAX_PYTHON_BYTES, UnreadableError, too_
 from fable_migrate.project.magics import CELL_MAGIC, PYTHON_CELL_MAGICS, mask_magics
 from fable_migrate.project.notebook import Notebook
 from fable_migrate.project.parsing import check_depth, parse_python
-from fable_migrate.project.text import Lines, TextEdit, apply_edits
+from fable_migrate.project.text import Lines, TextEdit, apply_edits, mentions_claude
 from fable_migrate.results import FileChange, Place
 
-MENTIONS_CLAUDE = re.compile(rb"claude|anthropic", re.IGNORECASE)
 _MAX_EXCERPT_LINES = 8
 _FIRST_TWO_LINES = re.compile(rb"([^\r\n]*(?:\r\n?|\n)?)([^\r\n]*)")
 
@@ -66,7 +65,7 @@ class SourceFile:
         for cell in notebook.cells:
             magic = CELL_MAGIC.match(cell.code)
             if magic and magic["name"] not in PYTHON_CELL_MAGICS:
-                if MENTIONS_CLAUDE.search(cell.code.encode(errors="replace")):
+                if mentions_claude(cell.code.encode(errors="replace")):
                     self.skipped_cells[cell.number] = (
                         f"is a %%{magic['name']} cell, which the notebook does not run as Python"
                     )

@@ -41,6 +41,11 @@ def disguise(text: str, first: str, last: str = "") -> str:
     return first + spaces[len(first) : len(spaces) - len(last)] + last
 
 
+def mentions_claude(data: bytes) -> bool:
+    lowered = data.lower()
+    return b"claude" in lowered or b"anthropic" in lowered
+
+
 class Lines:
     """Converts between character offsets and the lines and byte columns of `ast`."""
 

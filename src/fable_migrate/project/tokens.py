@@ -104,7 +104,9 @@ def _read_field(text: str, start: int, is_raw: bool, nesting: int) -> Field:
     for token in scan(text, start, nesting):
         if token.depth <= 0 and (options := _FIELD_OPTIONS.match(text, token.start)):
             if token.text == "}" and token.depth == 0:
-                continue
+                continue  # It closes a set or dict in the expression.
+            if not text[start : token.start].strip():
+                break
             format_spec, after = None, options.end()
             if options["next"] == ":":
                 format_spec, after = _read_parts(text, after, "}", is_raw, nesting)

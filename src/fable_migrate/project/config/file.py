@@ -92,15 +92,14 @@ class ConfigFile:
             raise too_many_values()
         if depth > MAX_CONFIG_DEPTH:
             raise too_deep(MAX_CONFIG_DEPTH)
-        if keys and keys[-1].lower() in _ENVIRONMENT_KEYS:
+        if keys and (keys[-1].lower() in _ENVIRONMENT_KEYS or keys[-2:] == ("build", "args")):
             group = Group(list(self._variables(group)), is_environment=True)
         for key, node in group.items:
             if isinstance(node, Group):
                 self._collect(node, (*keys, key) if key else keys, depth + 1)
             elif "claude-" in node.value:
                 scalar = self._effective(node)
-                # An ID spelled with escapes has no bytes of its own to replace.
-                if parse_model_id(scalar.value) and self._text[scalar.start : scalar.end] == scalar.value:
+                if parse_model_id(scalar.value) and "://" not in scalar.value:
                     self._homes[self._value(scalar, (*keys, key), group)] = group, keys
 
     def _variables(self, environment: Group) -> Iterator[tuple[str, Node]]:
@@ -119,7 +118,7 @@ class ConfigFile:
         if value.startswith("${") and (default := _DEFAULT.search(value)) and default.end() == len(value):
             value = (default["shell"] or default["workflow"]).strip("\"'")
         start = self._text.rfind(value, scalar.start, scalar.end)
-        return Scalar(value, start, start + len(value)) if start >= 0 else scalar
+        return Scalar(value, start, start + len(value)) if start >= 0 else scalar  # Spelled with escapes.
 
     def _value(self, scalar: Scalar, keys: tuple[str, ...], group: Group) -> ConfigValue:
         line = self._lines.number(scalar.start)
