@@ -131,6 +131,13 @@ def test_notes_stay_with_their_item_and_outlive_it(checklist):
     assert "Old turns" in closed and "ask Ana" in closed and note in closed
 
 
+def test_a_heading_of_ones_own_does_not_clash_with_a_later_section(checklist):
+    checklist.save(checklist.text.replace("## Last step", "## Skipped files\n\nOurs.\n\n## Last step"))
+    for _ in range(2):
+        checklist.run(replace(later_run(), skipped=[Skipped("a.yml", "bad", False)]))
+    assert checklist.page.count("Ours.") == 1 and "`a.yml`: bad" in checklist.page
+
+
 def test_text_added_anywhere_survives_and_the_file_then_settles(checklist):
     rng, original = random.Random(3), checklist.text
     for _ in range(60):

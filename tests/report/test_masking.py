@@ -3,7 +3,7 @@ import pytest
 from fable_migrate.report.masking import changed_settings, mask
 
 # Assembled here, so that secret scanners do not take this file for a leak.
-SHAPED = ["sk-" + "ant-api03-" + "x" * 20, "AKIA" + "A1" * 8, "ghp" + "_" + "z" * 30, "0a1b2c3d" * 4]
+SHAPED = ["sk-" + "ant-api03-" + "x" * 20, "AKIA" + "A1" * 8, "ghp" + "_" + "zZ" * 15, "0a1b2c3d" * 4]
 
 
 @pytest.mark.parametrize("secret", SHAPED)
@@ -48,6 +48,8 @@ def test_a_literal_is_masked_by_its_place_and_lines_are_kept(code):
         'Anthropic(api_key=os.environ["ANTHROPIC_API_KEY"], base_url="https://example.com")',
         'Anthropic(api_key=settings["key"], default_headers={"x": "y"})',
         'headers = {"Authorization": f"Bearer {token}"}',
+        'token_count = client.messages.count_tokens(system="Be brief.")',
+        "hf_tokenizer_for_the_model.encode(text)",
         'sorted(rows, key=lambda row: row.get("name"))',
         'api_key=self.key1234.value, system="Hi"',
         'if token:\n    print("hello")',

@@ -56,9 +56,10 @@ def exit_2_on_failure(command: Callable[[], object]) -> None:
         import traceback
 
         from fable_migrate.cli.output import show_error
+        from fable_migrate.report.masking import mask
 
         is_expected = isinstance(error, MigrateError | OSError)
-        show_error(str(error) if is_expected else f"This is a bug in fable-migrate.\n{traceback.format_exc()}")
+        show_error(str(error) if is_expected else f"This is a bug in fable-migrate.\n{mask(traceback.format_exc())}")
         sys.exit(2)
 
 

@@ -14,7 +14,6 @@ from fable_migrate.cli.pr_comment import CommentFailed, PullRequest
 from fable_migrate.errors import MigrateError
 from fable_migrate.report.formats import Format, render
 from fable_migrate.report.github import annotation
-from fable_migrate.report.masking import mask
 from fable_migrate.report.outcome import Outcome
 from fable_migrate.settings import Settings
 
@@ -23,7 +22,7 @@ def check() -> None:
     try:
         sys.exit(_report())
     except MigrateError as error:
-        _annotate("error", mask(str(error)))
+        _annotate("error", str(error))
         sys.exit(2)
 
 

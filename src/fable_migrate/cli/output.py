@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 
-from fable_migrate.report.masking import mask
 from fable_migrate.report.text import printable, split_lines
 
 
@@ -17,4 +16,4 @@ def show_bytes(data: bytes) -> None:
 
 def show_error(message: str) -> None:
     # Indented, so that a line of someone's file name cannot pass for a line of our own.
-    print("error: " + "\n  | ".join(map(printable, split_lines(mask(message)))), file=sys.stderr)
+    print("error: " + "\n  | ".join(map(printable, split_lines(message))), file=sys.stderr)

@@ -10,7 +10,8 @@ from fable_migrate.results import Finding, Hunk, Place, Report
 MASK = "[masked]"
 
 _KNOWN_SHAPES = re.compile(
-    r"""(?<![\w-]) (?: (?:sk|pk|rk|gsk|xai|hf|pplx|tvly|glpat|gh[pousr]|github_pat|xox[a-z])[-_] [\w-]{16,}
+    r"""(?<![\w-]) (?: (?:sk|pk|rk|gsk|xai|hf|pplx|tvly|glpat|gh[pousr]|github_pat|xox[a-z])[-_]
+                       (?=[a-z_-]*[A-Z\d]) [\w-]{16,}
                      | sk-ant-[\w-]+ | (?:AKIA|ASIA)[A-Z0-9]{16} | (?:AIza|ABSK|ya29\.)[\w+/=.-]{20,}
                      | eyJ[\w-]{8,}\.[\w.-]{8,} )
       | (?:(?<=Bearer\ )|(?<=Basic\ )) (?=[a-zA-Z]*[\d_=-]) [\w.~+/=-]{8,}
@@ -23,8 +24,8 @@ _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)[\w\s+/=\\\"']{16,}(?=-----END|
 _LONG_WORD = re.compile(r"[A-Za-z0-9+]{32,}")
 _SECRET_NAME = re.compile(
     r"""(?: (?:api|access|secret|private|subscription|auth|license|signing|anthropic|claude|openai)[_-]?key (?:_id)?
-          | (?-i:(?<![A-Za-z])KEY) | token | secret | passw(?:or)?d | pwd | credentials? | authorization | cookie
-          | (?<![a-z])auth )
+          | (?-i:(?<![A-Za-z])KEY) | token(?!_[a-z]) | secret | passw(?:or)?d | pwd | credentials? | authorization
+          | cookie | (?<![a-z])auth(?!_) )
         (?:_\w{1,20})? (?: ["']\]?[ \t]*(?:[:,]|==?) | [ \t]*(?::(?![ \t]*[\r\n#])|==?) )""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -72,6 +73,8 @@ def _mask_named_values(text: str) -> str:
             if token["quote"] and not _is_harmless(token):
                 pieces += [text[copied : token.start("text")], _masked_lines(token["text"])]
                 copied = token.end("text")
+        else:
+            scanned = name.end() + _LONGEST_VALUE
     return "".join(pieces) + text[copied:]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,7 +62,7 @@ class SourceLines:
         if path not in self._lines:
             file = self._root / path
             # The path comes from the checklist, which anyone may have edited.
-            is_readable = file.is_file() and file.resolve().is_relative_to(self._root.resolve())
+            is_readable = os.path.isfile(file) and file.resolve().is_relative_to(self._root.resolve())
             data = self._rewritten[path] if path in self._rewritten else file.read_bytes() if is_readable else b""
             self._lines[path] = data.splitlines()
         return self._lines[path]

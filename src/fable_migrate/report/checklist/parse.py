@@ -22,7 +22,7 @@ from fable_migrate.report.checklist.state import (
 from fable_migrate.report.markup import paragraphs
 from fable_migrate.report.text import split_lines
 
-ITEM_LINE = re.compile(r"[-*+] +\[ *(?P<tick>[xX]?) *\] *(?P<headline>.*?\(item `(?P<id>\w+)`\))(?P<remark>.*)")
+_ITEM_LINE = re.compile(r"[-*+] +\[ *(?P<tick>[xX]?) *\] *(?P<headline>.*?\(item `(?P<id>\w+)`\))(?P<remark>.*)")
 _HEADER = re.compile(r"<!-- fable-migrate checklist, format (\d{1,9})\b.*-->")
 _CONFLICT_MARKER = re.compile(r"(<{7}|>{7})( |$)")
 
@@ -93,12 +93,18 @@ def _take_state(lines: dict[int, str], checklist: Checklist) -> dict[str, list[s
     raise NotUnderstood("its closing state comment is cut short")
 
 
+def block_key(line: str) -> str:
+    """The key of the block that this line would start."""
+    if item := _ITEM_LINE.fullmatch(line):
+        return item["id"]
+    return HEADER if _HEADER.match(line) else line.rstrip()
+
+
 def _split_blocks(lines: dict[int, str], written: dict[str, list[str]], checklist: Checklist) -> dict[str, list[str]]:
     current: list[str] = []
     blocks = {"": current}
     for number, line in sorted(lines.items()):
-        item = ITEM_LINE.fullmatch(line)
-        key = item["id"] if item else HEADER if _HEADER.match(line) else line.rstrip()
+        item, key = _ITEM_LINE.fullmatch(line), block_key(line)
         if key in written and (key in checklist.entries) == bool(item) and key:
             if key in blocks:
                 raise NotUnderstood(f"line {number} repeats {'item ' + key if item else 'an earlier heading'}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from fable_migrate.report.checklist.parse import block_key
 from fable_migrate.report.checklist.state import (
     HEADER,
     STATE_END,
@@ -134,4 +135,6 @@ def _notes_by_block(old: Checklist, keys: set[str]) -> dict[str, list[str]]:
             orphans += [[f"- Under **{plain(key.lstrip('# '))}**:"], lines]
     if orphans:
         notes[_CLOSED] = paragraphs([notes.get(_CLOSED, []), *orphans])
-    return notes
+    # A person's line that reads like the start of a block is indented, or the next run would find that block twice.
+    starts = {*keys, _CLOSED}
+    return {key: [f"  {line}" if block_key(line) in starts else line for line in lines] for key, lines in notes.items()}

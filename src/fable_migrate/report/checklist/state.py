@@ -7,6 +7,7 @@ written line, so that any other line is known to be a person's, wherever it was 
 from __future__ import annotations
 
 import json
+import os
 import re
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -88,4 +89,5 @@ def _load(kind: type[Record], data: dict[str, Any]) -> Record:
         expected = {"str": str, "int": int, "int | None": int | None}.get(str(each.type), object)
         if not isinstance(value, expected):
             raise TypeError(each.name)
+    os.fsencode(data.get("path", ""))  # Raises on a string that can be no file's name.
     return record
