@@ -132,7 +132,7 @@ def test_notes_stay_with_their_item_and_outlive_it(checklist):
 
 
 def test_a_heading_of_ones_own_does_not_clash_with_a_later_section(checklist):
-    checklist.save(checklist.text.replace("## Last step", "## Skipped files\n\nOurs.\n\n## Last step"))
+    checklist.save(checklist.text.replace("## Last step", "## Skipped files\n\nOurs.\n\n## Last step", 1))
     for _ in range(2):
         checklist.run(replace(later_run(), skipped=[Skipped("a.yml", "bad", False)]))
     assert checklist.page.count("Ours.") == 1 and "`a.yml`: bad" in checklist.page

@@ -9,9 +9,11 @@ from typing import Annotated
 
 import typer
 
+from fable_migrate.cli.audit import audit
 from fable_migrate.cli.review import review
 from fable_migrate.cli.rules import rules
 from fable_migrate.cli.run import run
+from fable_migrate.cli.verify import verify
 from fable_migrate.errors import MigrateError
 
 app = typer.Typer(
@@ -37,12 +39,18 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Move a Python codebase to claude-fable-5-1. Start with: fable-migrate run --dry-run"""
+    """Move a Python codebase to claude-fable-5-1.
+
+    Start with `fable-migrate run --dry-run`.
+    """
 
 
 app.command()(run)
 app.command()(review)
 app.command()(rules)
+# Whatever follows the command's first word is the command's own, with or without `--`.
+app.command(context_settings={"allow_interspersed_args": False})(verify)
+app.command()(audit)
 
 
 def exit_2_on_failure(command: Callable[[], object]) -> None:

@@ -12,7 +12,7 @@ from fable_migrate.settings import Settings
 
 Paths = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[PATH]...", help="Edit and report only here. The whole project is still analysed."),
+    typer.Argument(metavar="PATH", help="Edit and report only here. The whole project is still analysed."),
 ]
 Sources = Annotated[
     list[str] | None,

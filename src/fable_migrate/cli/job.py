@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from fable_codemods import all_rules
 from fable_migrate.api.models import DEFAULT_TARGET
 from fable_migrate.cli.progress import progress
 from fable_migrate.engine import migrate
 from fable_migrate.errors import MigrateError
+from fable_migrate.filters import path_is_wanted, rule_is_wanted
 from fable_migrate.options import Options
 from fable_migrate.project import Project, find_root, recover, write_atomically, write_changes
 from fable_migrate.report.checklist.merge import Scope, SourceLines, carried_items, match_ticks, merge
@@ -125,18 +125,17 @@ class Job:
 
     def _scope(self, report: Report) -> Scope:
         """Flags narrow one run, so its checklist keeps the other items. Settings are for good, so theirs leave."""
-        unread, flags = {skipped.path for skipped in report.skipped if skipped.is_error}, self.flags
+        unread = {skipped.path for skipped in report.skipped if skipped.is_error}
+        narrowing = Options(
+            paths=self.options.paths,
+            exclude=self.flags.exclude or (),
+            select=frozenset(self.flags.select or ()),
+            ignore=frozenset(self.flags.ignore or ()),
+        )
 
         def in_scope(finding: Finding) -> bool:
-            path = PurePosixPath(finding.place.path)
-            enclosing = [str(each) for each in (path, *path.parents)]
-            return (
-                finding.place.path not in unread
-                and (not self.options.paths or any(each in self.options.paths for each in enclosing))
-                and not any(fnmatchcase(each, glob) for glob in flags.exclude or () for each in enclosing)
-                and finding.rule in (flags.select or [finding.rule])
-                and finding.rule not in (flags.ignore or ())
-            )
+            path = finding.place.path
+            return path not in unread and path_is_wanted(narrowing, path) and rule_is_wanted(narrowing, finding.rule)
 
         return in_scope
 

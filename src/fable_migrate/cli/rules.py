@@ -20,7 +20,7 @@ class RulesFormat(StrEnum):
 
 
 def rules(
-    name: Annotated[str | None, typer.Argument(metavar="[RULE]", help="The rule to explain.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="RULE", help="The rule to explain.")] = None,
     output_format: Annotated[
         RulesFormat, typer.Option("--format", metavar="FORMAT", help="text or markdown.")
     ] = RulesFormat.TEXT,
