@@ -67,8 +67,11 @@ class Violation:
     """An estimate of the cached tokens that have to be written again."""
 
     def __str__(self) -> str:
-        named = not self.path or self.message.startswith(f"{self.path}:")
-        return self.message if named else f"{self.path}: {self.message}"
+        return located(self.path, self.message)
+
+
+def located(path: str, message: str) -> str:
+    return message if not path or message.startswith(f"{path}:") else f"{path}: {message}"
 
 
 def blocks(content: str | list[Json] | None) -> list[Json]:

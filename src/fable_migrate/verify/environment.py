@@ -7,8 +7,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from fable_migrate.verify.credentials import DUMMY_CREDENTIAL, OPTIONAL_VARIABLES, REQUIRED_VARIABLES
 from fable_migrate.verify.server import HOST
-from fable_migrate.verify.standin import DUMMY_CREDENTIAL, TOKEN_PATH
+from fable_migrate.verify.standin import TOKEN_PATH
 
 # The SDK's, LangChain's and LiteLLM's names for the same thing.
 _CLAUDE_API_URLS = ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE")
@@ -21,10 +22,6 @@ _PLATFORM_URLS = {
     "ANTHROPIC_BEDROCK_BASE_URL": "",
     "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": "",
 }
-_ALWAYS_REPLACED = ("ANTHROPIC_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-# Setting one of these changes how a client signs in, so they are not added.
-_REPLACED_IF_SET = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "AWS_SESSION_TOKEN")
-CREDENTIAL_VARIABLES = _ALWAYS_REPLACED + _REPLACED_IF_SET
 _DEFAULTS = {
     "CLOUD_ML_REGION": "global",
     "ANTHROPIC_VERTEX_PROJECT_ID": "stand-in",
@@ -45,7 +42,7 @@ def isolated(inherited: Mapping[str, str], url: str, scratch: Path) -> dict[str,
     region = inherited.get("AWS_REGION") or inherited.get("AWS_DEFAULT_REGION") or "us-east-1"
     environment = {**_DEFAULTS, "AWS_REGION": region, "AWS_DEFAULT_REGION": region, **redirected(inherited, url)}
     environment |= {name: url + folder for name, folder in _PLATFORM_URLS.items()}
-    replaced = (name for name in CREDENTIAL_VARIABLES if name in _ALWAYS_REPLACED or name in inherited)
+    replaced = (*REQUIRED_VARIABLES, *(name for name in OPTIONAL_VARIABLES if name in inherited))
     environment |= dict.fromkeys(replaced, DUMMY_CREDENTIAL)
     environment.pop("ANTHROPIC_FOUNDRY_RESOURCE", None)  # The SDK refuses it beside a base URL.
     environment["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -59,3 +56,9 @@ def _google_credentials(url: str, scratch: Path) -> Path:
     path = scratch / "google-credentials.json"
     path.write_text(json.dumps({"type": "external_account_authorized_user", "token_url": url + TOKEN_PATH, **fields}))
     return path
+
+
+def labelling_callers(environment: Mapping[str, str], url: str) -> dict[str, str]:
+    """Makes Python commands say which line sent each request to `url`."""
+    folders = (os.fspath(Path(__file__).with_name("startup")), environment.get("PYTHONPATH"))
+    return {**environment, "FABLE_MIGRATE_URL": url, "PYTHONPATH": os.pathsep.join(filter(None, folders))}

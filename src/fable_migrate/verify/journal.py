@@ -27,13 +27,13 @@ class Entry:
 
 
 class Journal:
-    def __init__(self, target: Model, on_entry: Callable[[Entry], None] | None = None) -> None:
+    def __init__(self, target: Model) -> None:
         self.target = target
         self.entries: list[Entry] = []
         self.lock = RLock()
         """Held from a request's check to its answer, so that concurrent requests have one order."""
         self.contract = Contract(lambda number: self.entries[number - 1].request)
-        self._on_entry = on_entry
+        self.on_entry: Callable[[Entry], None] | None = None
 
     def receive(self, route: Route, http: HttpRequest) -> list[Entry]:
         caller = unquote(http.headers.get(CALLER_HEADER, ""))
@@ -51,6 +51,6 @@ class Journal:
     def _add(self, request: ApiRequest, verdict: Verdict, caller: str, custom_id: str) -> Entry:
         entry = Entry(len(self.entries) + 1, request, verdict, caller, custom_id)
         self.entries.append(entry)
-        if self._on_entry:
-            self._on_entry(entry)
+        if self.on_entry:
+            self.on_entry(entry)
         return entry

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from fable_migrate.api.platforms import Beta
 from fable_migrate.api.request import Endpoint, Json
 from fable_migrate.verify.answers import Answerer, count_tokens
+from fable_migrate.verify.credentials import DUMMY_CREDENTIAL
 from fable_migrate.verify.journal import Entry, Journal
 from fable_migrate.verify.routes import error_body, find_route
 from fable_migrate.verify.script import Script
 from fable_migrate.verify.server import HttpRequest, HttpResponse, json_response
 
 TOKEN_PATH = "/oauth/token"
-DUMMY_CREDENTIAL = "stand-in"
 _BATCH = re.compile(r".*/v1/messages/batches/(?P<id>\w+)(?P<action>/results|/cancel)?")
 
 
@@ -30,10 +30,9 @@ class StandIn:
             return self._other(http)
         with self._journal.lock:
             entries = self._journal.receive(route, http)
-            if entries and entries[0].request.endpoint is not Endpoint.BATCH:
-                entry = entries[0]
-            else:
+            if all(entry.request.endpoint is Endpoint.BATCH for entry in entries):
                 return self._create_batch(entries, http)
+            [entry] = entries
             if route.endpoint is Endpoint.COUNT_TOKENS and not entry.verdict.rejections:
                 return route.token_count(count_tokens(entry.request))
             answer = self._answer(entry)
