@@ -5,7 +5,7 @@ import pytest
 
 from fable_migrate.errors import MigrateError
 from fable_migrate.project import SourceFile
-from fable_migrate.project.newer_syntax import parse_newer_syntax
+from fable_migrate.project.newer_syntax import parse_long_concatenation, parse_newer_syntax
 
 NEWER_AND_OLDER = [
     ("def f[T: (int, str), *U, **É](x=ask(é)): ...", "def f(x=ask(é)): ..."),
@@ -18,7 +18,7 @@ NEWER_AND_OLDER = [
     ("try: ...\nexcept A, b.B, C: ask(é)", "try: ...\nexcept (A, b.B, C): ask(é)"),
     ("try: ...\nexcept* A, B,: ask(é)", "try: ...\nexcept* (A, B): ask(é)"),
     ("lazy import a; ask(é)\nlazy from b import c", "import a; ask(é)\nfrom b import c"),
-    ('x = f"é{d["k"]!r:>{ask(é)}} {{}}\\n"', "x = f\"é{d['k']!r:>{ask(é)}} {{}}\\n\""),
+    ('x = f"é{d["k"]!r:>{ask(é)}s} {{}}\\n"', "x = f\"é{d['k']!r:>{ask(é)}s} {{}}\\n\""),
     ('x = ("a"  # note\n  f"{f"{ask(é)}"}" "b")', "x = f\"a{f'{ask(é)}'}b\""),
     ('x = f"{\n    ask(é)  # why }\n}"', 'x = f"{ask(é)}"'),
     ('x = t"é {ask(é) = } { {1: 2}[1] != 3 }"', 'x = f"é {ask(é) = } { {1: 2}[1] != 3 }"'),
@@ -50,6 +50,13 @@ def test_a_real_mistake_is_still_refused(broken):
 def test_the_error_names_the_mistake_and_not_the_newer_syntax():
     with pytest.raises(MigrateError, match="line 3"):
         SourceFile("a.py", b"x = t''\ny = 1\nz = = 2\n")
+
+
+def test_grouping_a_long_concatenation_keeps_its_value():
+    text = "prompt = " + " + ".join(f"'é{number}' + name * 2" for number in range(450)) + "\nflags = 1 | 3"
+    values = {"name": "n"}
+    exec(compile(parse_long_concatenation(text), "a.py", "exec"), values)
+    assert (values["prompt"], values["flags"]) == ("".join(f"é{number}nn" for number in range(450)), 3)
 
 
 def test_damaged_source_is_read_or_refused(seeds):

@@ -17,8 +17,29 @@ from fable_migrate.project.tokens import Field, Token, scan
 _Repair = Callable[[ast.AST], ast.AST | None]
 
 
+_STRINGS_PER_GROUP = 200
+
+
 def parse_newer_syntax(text: str) -> ast.Module:
     return _Parser(text).parse(text, 0)
+
+
+def parse_long_concatenation(text: str) -> ast.Module:
+    """For parsers whose depth is fixed, as in 3.12. Strings joined by `+` are grouped, which keeps their value."""
+    tokens = list(scan(text))
+    pluses = [
+        (plus, right)
+        for left, plus, right in zip(tokens, tokens[1:], tokens[2:], strict=False)
+        if left.kind == "string" and plus.text == "+" and right.kind in ("string", "word")
+    ][_STRINGS_PER_GROUP::_STRINGS_PER_GROUP]
+    # `|` binds less tightly than `+`, so each one starts a new group.
+    tree = parse_newer_syntax(apply_edits(text, (TextEdit(plus.start, plus.end, "|") for plus, _ in pluses)))
+    lines = Lines(text)
+    group_starts = {lines.position(right.start) for _, right in pluses}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.BinOp) and (node.right.lineno, node.right.col_offset) in group_starts:
+            node.op = ast.Add()
+    return tree
 
 
 class _Parser(ast.NodeTransformer):

@@ -8,6 +8,7 @@ import re
 import warnings
 
 from fable_migrate.project.limits import MAX_BRACKET_DEPTH, MAX_PYTHON_DEPTH, UnreadableError, too_deep
+from fable_migrate.project.newer_syntax import parse_long_concatenation, parse_newer_syntax
 from fable_migrate.project.text import Lines
 
 
@@ -40,13 +41,15 @@ def parse_python(text: str, lines_before: int = 0) -> ast.Module:
 def _parse_any_version(text: str) -> ast.Module:
     try:
         return ast.parse(text)
+    except RecursionError:
+        return parse_long_concatenation(text)
     except SyntaxError as first_error:
         if "too many" in first_error.msg:
             raise
-        from fable_migrate.project.newer_syntax import parse_newer_syntax
-
         try:
             return parse_newer_syntax(text)
+        except RecursionError:
+            return parse_long_concatenation(text)
         except SyntaxError as error:
             # With the newer syntax hidden, the parser gets as far as the real mistake.
             raise max(first_error, error, key=lambda each: each.lineno or 0) from None

@@ -10,7 +10,7 @@ from fable_migrate.project.config.values import LIST_ITEM, Group, Node, Scalar
 from fable_migrate.project.limits import MAX_CONFIG_DEPTH, MAX_CONFIG_NODES, UnreadableError, too_deep, too_many_values
 
 # An anchor, a tag or a block scalar's header, with any comment after it.
-_BEFORE_VALUE = re.compile(r"(?:(?:[&!]\S*|[|>][-+\d]*)(?:\s+|\#[^\r\n]*)*+)*")
+_BEFORE_VALUE = re.compile(r"(?:(?:[&!]\S*|[|>][-+\d]*)(?:\s+|\#[^\r\n\x85\u2028\u2029]*)*+)*")
 
 
 @dataclass
