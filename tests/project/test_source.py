@@ -77,8 +77,9 @@ def test_an_edit_that_breaks_the_file_is_refused():
         (b"x = " + b"(" * 5000 + b")" * 5000, "limit of 200 levels"),
         (b"x = " + b'f"{' * 5000, "limit of 200 levels"),
         (b"x = " + b"-" * 50_000 + b"1", "limit of 10,000 levels"),
+        (b"x = [" + b"1," * 500_000 + b"]", "limit of 400,000 lines and punctuation marks"),
         (b"x = a" + b"+a" * 11_000, "limit of 10,000 levels"),
-        (b"x = a" + b".a" * 300_000, "limit of 10,000 levels"),
+        (b"x = a" + b".a" * 260_000, "limit of 10,000 levels"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

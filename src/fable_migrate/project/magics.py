@@ -14,8 +14,8 @@ PYTHON_CELL_MAGICS = frozenset({"time", "timeit", "capture", "prun", "debug"})
 _REST_OF_LINE = r"(?:\\(?:\r\n?|\n)|[^\r\n])*"
 _TIMED = re.compile(r"[ \t]*(?P<magic>%time)[ \t]+(?=[\w(\[])")
 _COMMAND = re.compile(
-    rf"""[ \t]*(?:
-        (?:[\w.,\ ]+=[ \t]*(?=!|%\w))?(?P<magic>[%!?]{_REST_OF_LINE})
+    rf"""[ \t]*+(?:
+        (?:[\w.,\ ]++=[ \t]*(?=!|%\w))?(?P<magic>[%!?]{_REST_OF_LINE})
       | (?P<help>[\w.*]+\?\??)(?=[ \t]*[\r\n])
       | (?P<bare>(?:pip|conda|cd|ls|mkdir|cat|env|load_ext|matplotlib)[ \t]+[\w~]{_REST_OF_LINE}) )""",
     re.VERBOSE,

@@ -32,6 +32,8 @@ def parse_long_concatenation(text: str) -> ast.Module:
         for left, plus, right in zip(tokens, tokens[1:], tokens[2:], strict=False)
         if left.kind == "string" and plus.text == "+" and right.kind in ("string", "word")
     ][_STRINGS_PER_GROUP::_STRINGS_PER_GROUP]
+    if not pluses:
+        raise RecursionError
     # `|` binds less tightly than `+`, so each one starts a new group.
     tree = parse_newer_syntax(apply_edits(text, (TextEdit(plus.start, plus.end, "|") for plus, _ in pluses)))
     lines = Lines(text)
@@ -47,12 +49,15 @@ class _Parser(ast.NodeTransformer):
         self._text = text
         self._lines = lines or Lines(text)
         self._repairs: dict[tuple[type, int, int], _Repair] = {}
+        self._dropped: set[int] = set()
+        """Where the tokens inside type parameters start."""
 
     def parse(self, source: str, offset: int) -> ast.Module:
         """`source` is the whole text, or a bracketed expression that stands at `offset` in it."""
         tokens = list(scan(source))
-        masks = [*self._mask_strings(tokens, offset, source), *self._mask_statements(tokens, source)]
-        tree = ast.parse(apply_edits(source, _outermost(masks)))
+        masks = list(self._mask_statements(tokens, source))
+        masks += self._mask_strings([token for token in tokens if token.start not in self._dropped], offset, source)
+        tree = ast.parse(apply_edits(source, sorted(masks, key=lambda mask: mask.start)))
         if offset:
             _shift(tree, *self._lines.position(offset))
         self.visit(tree)
@@ -95,11 +100,7 @@ class _Parser(ast.NodeTransformer):
             raise SyntaxError("'[' was never closed")
         joins_next = tokens[closing + 1].text == "("
         start, end = tokens[opening].start, tokens[closing + joins_next].end
-        self._repairs = {
-            key: repair
-            for key, repair in self._repairs.items()
-            if not start <= self._lines.offset(key[1], key[2]) < end
-        }
+        self._dropped.update(token.start for token in tokens[opening + 1 : closing])
         return TextEdit(start, end, disguise(source[start:end], "(", "" if joins_next else ")"))
 
     def _mask_exception_list(self, tokens: list[Token], keyword: int) -> Iterator[TextEdit]:
@@ -169,14 +170,6 @@ class _Parser(ast.NodeTransformer):
 
 def _is_alias_name(name: Token, following: Token) -> bool:
     return following.text in ("=", "[") and name.text not in ("in", "is", "and", "or", "if")
-
-
-def _outermost(masks: list[TextEdit]) -> Iterator[TextEdit]:
-    position = 0
-    for mask in sorted(masks, key=lambda mask: mask.start):
-        if mask.start >= position:
-            position = mask.end
-            yield mask
 
 
 def _shift(tree: ast.AST, line: int, column: int) -> None:

@@ -7,13 +7,20 @@ import gc
 import re
 import warnings
 
-from fable_migrate.project.limits import MAX_BRACKET_DEPTH, MAX_PYTHON_DEPTH, UnreadableError, too_deep
+from fable_migrate.project.limits import (
+    MAX_BRACKET_DEPTH,
+    MAX_PYTHON_DEPTH,
+    MAX_PYTHON_PUNCTUATION,
+    UnreadableError,
+    too_deep,
+)
 from fable_migrate.project.newer_syntax import parse_long_concatenation, parse_newer_syntax
 from fable_migrate.project.text import Lines
 
 
 def parse_python(text: str, lines_before: int = 0) -> ast.Module:
     """The tree's line numbers start after `lines_before`; those in an error are the text's own."""
+    _check_density(text)
     padded = "\n" * lines_before + text
     was_collecting = gc.isenabled()
     gc.disable()  # A tree has no cycles, and looking for them takes longer than parsing.
@@ -36,6 +43,12 @@ def parse_python(text: str, lines_before: int = 0) -> ast.Module:
             gc.unfreeze()
             gc.enable()
     return tree
+
+
+def _check_density(text: str) -> None:
+    """A table of data costs the parser a kilobyte for each comma, far more than its size suggests."""
+    if len(text) > MAX_PYTHON_PUNCTUATION and sum(map(text.count, ",.;+([{\n")) > MAX_PYTHON_PUNCTUATION:
+        raise UnreadableError(f"holds more than the limit of {MAX_PYTHON_PUNCTUATION:,} lines and punctuation marks")
 
 
 def _parse_any_version(text: str) -> ast.Module:

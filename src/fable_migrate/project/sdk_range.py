@@ -16,11 +16,11 @@ Version = tuple[int, ...]
 _ANY_LATER = 9999
 """Stands for every later release in a version's place: the highest below 0.77 is 0.76.9999."""
 _CLAUSE = re.compile(r"(===?|~=|!=|[<>]=?|[=^~])?[ \t]*v?(\d+(?:\.\d+)*)(\.?\*)?[\w.+]*")
-_CLAUSES = r"(?:[ \t,]*(?:[=~!<>]=?=?)[ \t]*\d[\w.*+]*)*"
+_CLAUSES = r"(?:[ \t,]*+(?:[=~!<>]=?=?)[ \t]*\d[\w.*+]*)*"
 _COMMENT = re.compile(r"(?:^|(?<=\s))#[^\r\n]*")
 
 # Each pattern finds the package, NAME, and captures what is asked of its version.
-_REQUIREMENT = rf"NAME(?:[ \t]*\[[^\]\r\n]*\])?[ \t]*\(?(?P<versions>{_CLAUSES})\)?"
+_REQUIREMENT = rf"NAME(?:[ \t]*+\[[^\]\r\n]*\])?[ \t]*+\(?(?P<versions>{_CLAUSES})\)?"
 _LISTED = (
     rf"(?:^|install_requires[ \t]*=)[ \t]*(?:-[ \t]+[\"']?)?(?:[\w-]+::)?"
     rf"{_REQUIREMENT}(?=[ \t]*(?:[\r\n;\\@=\"']|--|$))"
@@ -44,7 +44,7 @@ _MANIFESTS = {
     r"[^/]+\.dist-info/METADATA|PKG-INFO": [rf"^Requires-Dist: {_REQUIREMENT}(?=[ \t]*(?:[\r\n;@]|$))"],
 }
 _INSTALL_COMMAND = (
-    r"^[ \t]*[%!]?[^\r\n#\"']*\b(?:pip3?|uv|conda) (?:install|add)\b"
+    r"^(?>[^\r\n#\"']*?\b(?:pip3?|uv|conda) (?:install|add)\b)"
     rf"(?:\\\r?\n|[^\r\n#])*?[\s\"']{_REQUIREMENT}(?![\w.-])"
 )
 
@@ -109,7 +109,7 @@ def _ranges_in(files: Files, folder: str, kinds: dict[str, list[str]], package: 
 
 def _is_dependency(text: str, match: re.Match[str]) -> bool:
     """A bare name in quotes may be a keyword or the project's own name."""
-    keys = re.findall(r"([\w-]+)[ \t]*=(?![=\d])", text[: match.start()]) if match[0][0] in "\"'" else []
+    keys = re.findall(r"(?<![\w-])([\w-]++)[ \t]*=(?![=\d])", text[: match.start()]) if match[0][0] in "\"'" else []
     return not keys or keys[-1] not in ("keywords", "name", "packages", "module", "known-third-party")
 
 
