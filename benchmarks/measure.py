@@ -1,4 +1,4 @@
-"""Wall time and peak memory of whole processes. On Linux, a child's peak is never below this process's size."""
+"""Wall time and peak memory of whole processes."""
 
 from __future__ import annotations
 
@@ -6,13 +6,11 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+_STOPWATCH = [sys.executable, "-S", str(Path(__file__).resolve().with_name("stopwatch.py"))]
 
 
 class BenchmarkError(Exception):
@@ -48,26 +46,19 @@ def measure(commands: list[Command], repeats: int) -> list[Cost]:
 def _run_once(command: Command) -> Cost:
     if command.prepare:
         command.prepare()
-    environment = os.environ | {"RAYON_NUM_THREADS": "2"}
-    with tempfile.TemporaryFile() as typed, tempfile.TemporaryFile() as errors:
-        typed.write(command.typed.encode())
-        typed.seek(0)
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command.arguments,
-            cwd=command.folder,
-            env=environment,
-            stdin=typed,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        errors.seek(0)
-        stderr = errors.read().decode(errors="replace").strip()
+    done = subprocess.run(
+        [*_STOPWATCH, *command.arguments],
+        cwd=command.folder,
+        env=os.environ | {"RAYON_NUM_THREADS": "2"},
+        input=command.typed,
+        capture_output=True,
+        errors="replace",
+    )
+    last_line = done.stderr.strip().rpartition("\n")[2]
     # A Python traceback exits 1, as does a run with findings.
-    if process.returncode not in command.exit_codes or "Traceback (most recent call last)" in stderr:
-        last_line = stderr.rpartition("\n")[2]
-        raise BenchmarkError(f"{command.label} exited {process.returncode}: {last_line}")
-    return Cost(seconds, usage.ru_maxrss * _MAXRSS_BYTES / 1e6)
+    if done.returncode or "Traceback (most recent call last)" in done.stderr:
+        raise BenchmarkError(f"{command.label} failed: {last_line}")
+    exit_code, seconds, peak_bytes = done.stdout.split()
+    if int(exit_code) not in command.exit_codes:
+        raise BenchmarkError(f"{command.label} exited {exit_code}: {last_line}")
+    return Cost(float(seconds), int(peak_bytes) / 1e6)
