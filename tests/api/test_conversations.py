@@ -119,6 +119,18 @@ def test_without_thinking_an_edit_costs_only_the_cache(api, cached):
     assert losses == ({"system-rebuild": True, "effort-switch": False} if cached else {})
 
 
+def test_an_edit_after_the_last_cache_marker_loses_nothing(api):
+    system = [
+        {"type": "text", "text": "Help.", "cache_control": {"type": "ephemeral"}},
+        {"type": "text", "text": "Now."},
+    ]
+    body = start(api, thinks=False, system=system)
+    system[1]["text"] = "Later."
+    assert api.send(body, "Next", thinks=False).violations == []
+    system[0]["text"] = "Teach."
+    assert [violation.rule for violation in api.send(body, "Again").violations] == ["system-rebuild"]
+
+
 def test_drop_block_turns_the_refusal_into_a_loss(api):
     body = start(api, 2, thinking={"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}})
     body["system"] = "Help now."

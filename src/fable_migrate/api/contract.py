@@ -82,7 +82,7 @@ class Contract:
 
     def answered(self, reference: int, request: ApiRequest, prefix: Prefix, reply: list[Json] | None = None) -> None:
         """Notes that `request` got a reply. Without its content, later requests reveal its thinking."""
-        origin = _Origin(reference, prefix.end, prefix.effort, prefix.cached, request.model.id)
+        origin = _Origin(reference, prefix.end, prefix.effort, prefix.cached_parts > 0, request.model.id)
         for key in _conversation_keys(prefix.turns, prefix.end, searching=False):
             self._index[key] = origin
         self._bind(prefix.thoughts(reply or []), reference, prefix.end, enforced=request.model.binds_thinking)
@@ -130,8 +130,10 @@ class Contract:
         if (origin.end.head, origin.end.history, origin.effort) == (start.head, start.history, prefix.effort):
             return []
         earlier = self._load(origin.reference)
-        losses = [replace(edit, rejected=False) for edit in find_edits(earlier, prefix, replies[-1])]
-        return losses + ([effort_edit(earlier, prefix)] if earlier.effort != prefix.effort else [])
+        edits = list(find_edits(earlier, prefix, replies[-1]))
+        if earlier.effort != prefix.effort:
+            edits.append(effort_edit(earlier, prefix))
+        return [replace(edit, rejected=False) for edit in edits if edit.lost_tokens]
 
 
 def _with_positions(thoughts: list[Thought], position: Position) -> Iterator[tuple[Thought, Position]]:

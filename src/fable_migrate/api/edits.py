@@ -17,22 +17,23 @@ def find_edits(earlier: Prefix, later: Prefix, reply_index: int) -> Iterator[Vio
         names = [[tool.get("name") for tool in prefix.tools] for prefix in (earlier, later)]
         same_names = sorted(map(str, names[0])) == sorted(map(str, names[1]))
         diff = _diff(earlier.tools, later.tools) if same_names else _diff(*map(serialise, names))
-        lost = _tokens(old, earlier.tools + earlier.system)
+        lost = _cached_tokens(earlier, 0)
         yield Violation("tools-rebuild", "The tools changed.", "tools", diff=diff, lost_tokens=lost)
     if earlier.system != later.system:
-        diff, lost = _diff(earlier.system, later.system), _tokens(old, earlier.system)
+        intact = next(index for index, (was, now) in enumerate(zip_longest(earlier.system, later.system)) if was != now)
+        diff, lost = _diff(earlier.system, later.system), _cached_tokens(earlier, 1 + intact)
         yield Violation("system-rebuild", "The system prompt changed.", "system", diff=diff, lost_tokens=lost)
     pairs = list(zip_longest(old, new))
     index = next((index for index, (was, now) in enumerate(pairs) if not (was and now and was.text == now.text)), None)
     if index is not None and not later.compacted:
         rule, message = _name_edit(old, new, index)
         was, now = (turn.message["content"] or turn.message if turn else None for turn in pairs[index])
-        diff, lost = _diff(was, now), _tokens(old[index:], [])
+        diff, lost = _diff(was, now), _cached_tokens(earlier, 1 + len(earlier.system) + index)
         yield Violation(rule, message, f"messages.{index}", diff=diff, lost_tokens=lost)
 
 
 def effort_edit(earlier: Prefix, later: Prefix) -> Violation:
-    diff, lost = _diff(earlier.effort, later.effort), _tokens(earlier.turns, [])
+    diff, lost = _diff(earlier.effort, later.effort), _cached_tokens(earlier, 1 + len(earlier.system))
     return Violation("effort-switch", "The top-level effort changed.", "output_config.effort", False, diff, lost)
 
 
@@ -62,8 +63,10 @@ def _other_than_text(content: list[Json]) -> list[Json]:
     return [block for block in content if block["type"] != "text"]
 
 
-def _tokens(turns: list[Turn], head: list[Json]) -> int:
-    return estimate_tokens(sum(len(turn.text) for turn in turns) + len(serialise(head))) if turns or head else 0
+def _cached_tokens(prefix: Prefix, first_part: int) -> int:
+    """The size of what was cached from that part on."""
+    parts = [serialise(prefix.tools), *map(serialise, prefix.system), *(turn.text for turn in prefix.turns)]
+    return estimate_tokens(sum(map(len, parts[first_part : prefix.cached_parts])))
 
 
 def _diff(was: Any, now: Any) -> tuple[str, str]:

@@ -51,19 +51,27 @@ class Turn:
 
 class Prefix:
     def __init__(self, request: ApiRequest) -> None:
-        self.cached = bool(request.body.get("cache_control"))
-        """Whether anything in the request is marked for the cache."""
+        self.cached_parts = 0
+        """How many parts lie before the last cache marker: the tools are one, then each system block and message."""
+        self._part = 1
         self.compacted = False
         """Whether the server has summarised earlier messages, which leaves kept thinking valid."""
         self.effort = request.option("output_config", "effort") or request.model.default_effort
         tools = [_whole_numbers(self._fields(tool)) for tool in request.tools]
         self._deferred = {tool.get("name"): tool for tool in tools if tool.get("defer_loading")}
         self.tools = sorted((tool for tool in tools if not tool.get("defer_loading")), key=serialise)
-        self.system = self._content(request.body.get("system"))
+        self.system: list[Json] = []
+        for block in blocks(request.body.get("system")):
+            self._part = len(self.system) + 2
+            self.system += self._content([block])
+        self._part = len(self.system) + 1
         self.turns: list[Turn] = []
         self.end = Position(digest(serialise([self.tools, self.system])), b"", b"", 0)
         for message in request.messages:
+            self._part += 1
             self._append(message)
+        if request.body.get("cache_control"):
+            self.cached_parts = self._part
 
     def thoughts(self, content: list[Json]) -> list[Thought]:
         found = []
@@ -116,7 +124,7 @@ class Prefix:
     def _fields(self, part: Json) -> Json:
         fields = {key: value for key, value in part.items() if value is not None}
         if fields.pop("cache_control", None):
-            self.cached = True
+            self.cached_parts = self._part
         return fields
 
 

@@ -83,4 +83,4 @@ def text_of(content: str | list[Json] | None) -> str:
 
 
 def estimate_tokens(characters: int) -> int:
-    return characters // 3 + 1
+    return (characters + 2) // 3

@@ -39,10 +39,11 @@ class Journal:
         caller = unquote(http.headers.get(CALLER_HEADER, ""))
         try:
             requests = route.read(http, self.target)
-        except BadRequest as error:
+            verdicts = {name: self.contract.check(request) for name, request in requests.items()}
+        except (BadRequest, RecursionError) as error:
             verdict = Verdict([Violation(INVALID_REQUEST, str(error))])
             return [self._add(ApiRequest({}, self.target, frozenset()), verdict, caller, "")]
-        return [self._add(request, self.contract.check(request), caller, name) for name, request in requests.items()]
+        return [self._add(request, verdicts[name], caller, name) for name, request in requests.items()]
 
     def answered(self, entry: Entry, reply: list[Json] | None = None) -> None:
         if entry.verdict.prefix:
