@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -15,6 +17,8 @@ from fable_migrate.cli.rules import rules
 from fable_migrate.cli.run import run
 from fable_migrate.cli.verify import verify
 from fable_migrate.errors import MigrateError
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     add_completion=False,
@@ -72,4 +76,7 @@ def exit_2_on_failure(command: Callable[[], object]) -> None:
 
 
 def main() -> None:
+    # Imports and syntax trees live until the end, so walking them for garbage, also at exit, only costs time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     exit_2_on_failure(lambda: app(prog_name="fable-migrate"))

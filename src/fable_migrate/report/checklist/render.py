@@ -24,7 +24,7 @@ from fable_migrate.results import Finding, Status
 
 _SECTIONS = {
     Status.BLOCKER: ("## Blockers", "These fail or give wrong results until someone acts."),
-    Status.REVIEW: ("## To review", "These may, depending on something that the source does not show."),
+    Status.REVIEW: ("## To review", "These may fail, depending on something that the source does not show."),
     Status.ADVICE: ("## Advice on cost and quality", ""),
 }
 _CLOSED = "## Notes on closed items"
@@ -101,7 +101,9 @@ def _closing_blocks(writer: ItemWriter) -> Iterator[_Block]:
     if outcome.report.skipped:
         yield section("## Skipped files", [skipped_line(skipped) for skipped in outcome.report.skipped])
     if changes := outcome.unticked(Status.FIXED):
-        summary = f"{count(len(changes), 'edit')} in {count(len({change.place.path for change in changes}), 'file')}"
+        summary = (
+            f"{count(len(changes), 'edit')} in {count(len({change.place.path for change in changes}), 'file')}, and why"
+        )
         yield section("## What was changed", folded(summary, list(_change_lines(changes, writer))))
     yield section(
         "## Last step",
