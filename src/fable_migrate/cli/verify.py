@@ -82,7 +82,6 @@ def finish(findings: Findings, output_format: Format) -> NoReturn:
 
 def _name_unredirected_requests() -> list[str]:
     """Said before the command starts, because these go to their real endpoint."""
-    from fable_codemods import all_rules
     from fable_migrate.cli.progress import progress
     from fable_migrate.engine import migrate
     from fable_migrate.options import Options
@@ -91,7 +90,7 @@ def _name_unredirected_requests() -> list[str]:
     from fable_migrate.report.text import location, printable
 
     with progress("Reading") as on_progress:
-        requests = migrate(Project.open(find_root(Path()), on_progress), Options(), all_rules()).requests
+        requests = migrate(Project.open(find_root(Path()), on_progress), Options(), rules=[]).requests
     places = [mask(f"{location(request.place)} ({request.fixed_url})") for request in requests if request.fixed_url]
     for place in places:
         print(f"warning: {printable(place)} names its own endpoint, and will send to it unchecked.", file=sys.stderr)
