@@ -122,6 +122,7 @@ def test_a_clean_change_gets_no_comment(agent, github, monkeypatch):
 @pytest.mark.parametrize(("status", "level"), [(403, "notice"), (502, "warning")])
 def test_a_refused_comment_does_not_decide_the_check(agent, github, status, level):
     github.write_status = status
+    agent.write("agent.py", agent.read("agent.py").replace("16000", "100"))  # Leaves an item to review.
     agent.tool("run", "--accept", "keep-tail-compaction")
     result = agent.call(check)
     assert result.exit_code == 0 and TOKEN not in result.out + result.err

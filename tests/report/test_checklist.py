@@ -1,3 +1,4 @@
+import json
 import random
 import re
 from contextlib import suppress
@@ -9,7 +10,7 @@ from markdown_it import MarkdownIt
 from fable_migrate.cli.job import Job
 from fable_migrate.errors import MigrateError
 from fable_migrate.report.checklist.state import STATE_START
-from fable_migrate.results import Report, Skipped
+from fable_migrate.results import FileChange, Place, Report, Skipped
 from fable_migrate.settings import Settings
 from report.samples import AFTER, BEFORE, BLOCKER, TARGET, first_run, later_run, repeats
 
@@ -60,6 +61,17 @@ def test_an_item_has_everything_needed_to_act_and_links_to_the_lines_as_left(che
         assert part in item
     assert "[app.py:7](app.py#L7): sent here" in item
     assert "+    history[:] = strip(history[-6:])" in item
+
+
+def test_an_item_in_a_notebook_names_its_line_in_the_rewritten_cell(checklist):
+    before, after = (json.dumps({"cells": [{"source": source}]}).encode() for source in (BEFORE, AFTER))
+    (checklist.root / "n.ipynb").write_bytes(before)
+    item = replace(BLOCKER, place=Place("n.ipynb", 1, 1, BEFORE.splitlines()[5], cell=1, cell_line=6))
+    checklist.run(Report(TARGET, findings=[item], changes=[FileChange("n.ipynb", before, after)]))
+    assert (
+        "[n.ipynb, cell 1, line 7](n.ipynb)" in checklist.page
+        and "max_tokens=200" not in checklist.page.split("1. ")[0]
+    )
 
 
 def test_a_second_run_leaves_the_same_bytes(checklist):

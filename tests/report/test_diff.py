@@ -54,7 +54,7 @@ def test_a_file_name_cannot_add_a_line_to_the_patch():
 
 
 def test_a_rewritten_line_is_followed_past_lines_put_above_it():
-    before = b"import os\nreply = create(model=OLD, temperature=0)\nprint(reply)\n"
-    after = b"import os\ndef helper():\n    pass\nreply = create(model=OLD)\nprint(reply)\n"
-    lines = LineMap(FileChange("a.py", before, after))
+    before = "import os\nreply = create(model=OLD, temperature=0)\nprint(reply)\n"
+    after = "import os\ndef helper():\n    pass\nreply = create(model=OLD)\nprint(reply)\n"
+    lines = LineMap(before.splitlines(), after.splitlines())
     assert [lines.new_line(line) for line in (1, 2, 3)] == [1, 4, 5]

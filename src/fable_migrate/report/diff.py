@@ -133,9 +133,13 @@ def _git_name(path: str) -> bytes:
 class LineMap:
     """Where each line of a file is after a change."""
 
-    def __init__(self, change: FileChange) -> None:
-        self._before, self._after = change.before.splitlines(), change.after.splitlines()
-        self._edits = find_edits(self._before, self._after)
+    def __init__(self, before: list[str], after: list[str]) -> None:
+        self._before, self.after = before, after
+        self._edits = find_edits(before, after)
+
+    def new_span(self, first: int, last: int) -> tuple[int, int]:
+        start = self.new_line(first)
+        return start, max(start, self.new_line(last))
 
     def new_line(self, line: int) -> int:
         index = line - 1
@@ -148,9 +152,9 @@ class LineMap:
         # A rewritten line may have new lines above it, so take its closest relative and not its offset.
         candidates = range(edit.new_start, min(edit.new_end, edit.new_start + _LONGEST_COMPARED_EDIT))
         old = self._before[index][:200]
-        closest = max(candidates, key=lambda at: _likeness(old, self._after[at][:200]), default=edit.new_start)
-        return max(1, min(closest + 1, len(self._after)))
+        closest = max(candidates, key=lambda at: _likeness(old, self.after[at][:200]), default=edit.new_start)
+        return max(1, min(closest + 1, len(self.after)))
 
 
-def _likeness(old: bytes, new: bytes) -> float:
+def _likeness(old: str, new: str) -> float:
     return SequenceMatcher(None, old, new, autojunk=False).quick_ratio()

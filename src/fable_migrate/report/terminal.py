@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 
 from fable_migrate.project import decode_source
@@ -10,6 +9,7 @@ from fable_migrate.report.diff import unified_hunks
 from fable_migrate.report.item_markdown import with_repeats
 from fable_migrate.report.masking import changed_settings, is_config, mask
 from fable_migrate.report.outcome import Outcome
+from fable_migrate.report.relocation import changed_cells
 from fable_migrate.report.screen import Screen
 from fable_migrate.report.summary import item_counts, next_step, tallies, verdict
 from fable_migrate.report.text import clip, count, excerpt, first_line, location, patch_lines, split_lines
@@ -69,16 +69,11 @@ def _masked_diff(change: FileChange) -> Iterator[str]:
         return
     versions = [("", before, after)]
     if change.path.endswith(".ipynb"):
-        cells = zip(_cell_sources(before), _cell_sources(after), strict=False)
-        versions = [(f" cell {number}", old, new) for number, (old, new) in enumerate(cells, 1) if old != new]
+        versions = [(f" cell {number}", old, new) for number, (old, new) in changed_cells(change).items()]
     for label, old, new in versions:
         for header, lines in unified_hunks(split_lines(mask(old)), split_lines(mask(new))):
             yield header + label
             yield from (sign + (clip(line) if sign == " " else line) for sign, line in lines)
-
-
-def _cell_sources(notebook: str) -> list[str]:
-    return ["".join(cell.get("source", "")) for cell in json.loads(notebook)["cells"]]
 
 
 def show_item(screen: Screen, outcome: Outcome, item: Finding, first: Finding | None = None) -> None:
