@@ -1,0 +1,12 @@
+"""The official pages that findings link to."""
+
+_DOCS = "https://platform.claude.com/docs/en"
+GUIDE = f"{_DOCS}/models/fable-5-1/migration-guide"
+OVERVIEW = f"{_DOCS}/models/fable-5-1/overview"
+THINKING = f"{_DOCS}/build-with-claude/thinking"
+TROUBLESHOOTING = f"{_DOCS}/build-with-claude/thinking-troubleshooting"
+SYSTEM_MESSAGES = f"{_DOCS}/build-with-claude/mid-conversation-system-messages"
+EFFORT = f"{_DOCS}/build-with-claude/effort-per-message"
+PREFIX_CHECKS = f"{_DOCS}/build-with-claude/preserved-thinking/prefix-checks"
+CHANGES = f"{_DOCS}/build-with-claude/preserved-thinking/change-tools-or-instructions"
+COMPACTION = f"{_DOCS}/build-with-claude/compaction-thinking-blocks"

@@ -1,0 +1,122 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_codemods._histories import bound_requests, cause_of_change, each_conversation
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.lifetime import Lifetime
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.variation import Variation
+from fable_migrate.api.models import Can
+from fable_migrate.api.platforms import Beta
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.code import quoted, ref
+from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, Refuse, RemoveArgument, RemoveItem
+from fable_migrate.rewrite.turns import HISTORY, Addition
+from fable_migrate.rule import Example, Rule
+
+
+@each_conversation
+def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
+    efforts = {request: request.nested("output_config", "effort") for request in bound_requests(conversation)}
+    entries = [entry for found in efforts.values() for entry in found]
+    default = survey.target.default_effort
+    levels = {
+        r.tracer.constant(found[0].value) or tree.shape(found[0].value) if found else default
+        for r, found in efforts.items()
+    }
+    configs = [entry for request in efforts for entry in request.given("output_config")]
+    cause = cause_of_change(Variation(conversation), entries) or next(
+        filter(None, (Variation(conversation).of_choice(e.value) for e in configs)), None
+    )
+    if not entries or not (len(levels) > 1 or (cause and cause.certain)):
+        return
+    intents = [intent for request, found in efforts.items() for intent in _as_message(request, found, default)]
+    if _changes_on_tool_results(conversation, efforts, is_uniform=len(levels) == 1):
+        intents = [Refuse("it can change between a tool call and its result, where an effort message has no effect")]
+    yield Diagnosis(
+        Status.FIXED,
+        entries[0].value,
+        "Effort changes within a conversation",
+        "Changing the top-level effort restarts the prompt cache. An effort message keeps it.",
+        "Nothing fails. To keep the cache, change the effort only with new user input, in an effort message.",
+        tuple(efforts),
+        tuple(intents),
+        ((cause.node, "this changes"),) if cause else (),
+        if_refused=Status.ADVICE,
+    )
+
+
+def _changes_on_tool_results(
+    conversation: Conversation, efforts: dict[Request, list[Entry]], *, is_uniform: bool
+) -> bool:
+    lifetime = conversation.lifetime
+    for place in conversation.tool_results:
+        loops = [
+            loop
+            for chain in lifetime.chains(place)
+            for loop in tree.loops_around(chain[0])
+            if lifetime.encloses_a_request(loop)
+        ]
+        if not loops or not is_uniform:
+            return True
+        in_loop = Variation(conversation, Lifetime(conversation.tracer, [loops[0]], lifetime.requests))
+        if any(cause_of_change(in_loop, entries) for entries in efforts.values()):
+            return True
+    return False
+
+
+def _as_message(request: Request, entries: list[Entry], default: str) -> Iterator[Intent]:
+    config = request.only("output_config")
+    if not request.accepts(Beta.EFFORT_MESSAGE):
+        yield Refuse("its platform takes no effort message")
+    elif entries and not (config and isinstance(config.value, ast.Dict) and entries[0].holder is config.value):
+        yield Refuse("`output_config` is not written at the request", entries[0].value)
+    elif entries and config and isinstance(config.value, ast.Dict):
+        if len(config.value.keys) == 1:
+            yield RemoveArgument(request, config, Can.EFFORT_MESSAGE)
+        else:
+            yield (
+                Refuse("other models share it")
+                if request.models.needs_gate(Can.EFFORT_MESSAGE)
+                else RemoveItem(entries[0].value)
+            )
+    code = f"_effort_update({HISTORY}, {ref(entries[0].value) if entries else quoted(default)})"
+    yield AppendMessage(
+        request, Addition("effort_update", code, True, Can.EFFORT_MESSAGE, uses=tuple(e.value for e in entries))
+    )
+    yield AddBeta(request, Beta.EFFORT_MESSAGE, Can.EFFORT_MESSAGE)
+
+
+RULE = Rule(
+    "effort-switch",
+    """Moves an effort that changes within a conversation into effort messages, which keep the prompt cache.
+
+The beta header is merged into those already sent. An effort message has no effect on a turn that holds only tool
+results. Where effort can change there, it stays at the top level for the whole conversation, with advice.""",
+    _pages.EFFORT,
+    check,
+    (
+        Example(
+            """
+            history = []
+            for question, effort in steps:
+                history.append({"role": "user", "content": question})
+                reply = client.beta.messages.create(
+                    model="claude-fable-5",
+                    max_tokens=16000,
+                    output_config={"effort": effort},
+                    messages=history,
+                )
+                history.append({"role": "assistant", "content": reply.content})
+            """,
+            "",
+        ),
+    ),
+)

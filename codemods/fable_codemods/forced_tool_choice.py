@@ -1,0 +1,208 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_codemods._histories import send_without_thinking
+from fable_codemods._strict import judge_strict
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.request import Option, Request
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tool_choices import (
+    checks_for_call,
+    ends_on_text_reply,
+    forced_options,
+    has_rivals,
+    required_name,
+)
+from fable_migrate.api import errors
+from fable_migrate.api.models import Can
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.arguments import OLD
+from fable_migrate.rewrite.code import can_repeat, condition_of, quoted, ref
+from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.intents import AppendMessage, CheckReply, Intent, Refuse, SetArgument
+from fable_migrate.rewrite.tool_instructions import instruction_intents
+from fable_migrate.rewrite.turns import REPLY, Addition, reply_arrivals
+from fable_migrate.rule import Example, Rule
+
+_TITLE = "A forced tool choice is refused"
+_ACTION = (
+    'Send `{"type": "auto"}`, require the call in a system message after the last user turn, and check that it came.'
+)
+
+
+def check(survey: Survey) -> Iterator[Diagnosis]:
+    strict_at: list[ast.AST] = []
+    for request in survey.requests:
+        forced = forced_options(request)
+        untraced = [option for option in request.options("tool_choice") if option.is_untraced]
+        if not forced and not untraced:
+            continue
+        first = (forced or untraced)[0]
+        is_carried = not ends_on_text_reply(survey, request, forced)
+        strict, verdict = judge_strict(survey, request, forced) if forced and is_carried else ([], "")
+        intents = [
+            *(_literal if _is_literal(request, forced, untraced) else _at_run_time)(
+                request, forced or untraced, is_carried
+            )
+        ]
+        strict_at += [first.arm] if strict else []
+        yield Diagnosis(
+            Status.FIXED if forced else Status.REVIEW,
+            first.arm,
+            _TITLE if forced else "The tool choice could not be traced",
+            f"{request.models.target.name} refuses `any` and `tool`, so a call has to be asked for in words. {verdict}".strip(),
+            _ACTION,
+            (request,),
+            (*intents, *strict),
+            ((first.value.node, "defined here"),) if first.value.node is not first.arm else (),
+            errors.FORCED_TOOL,
+            certain=first.certain,
+            second_best=send_without_thinking(request) if survey.conversations_of(request) else (),
+            note=_note(request, first, is_carried, strict_at == [first.arm] and bool(strict)),
+        )
+
+
+def _is_literal(request: Request, forced: list[Option], untraced: list[Option]) -> bool:
+    """Whether each arm of the argument is forced in one known way, or not forced at all."""
+    arms = [option.arm for option in request.options("tool_choice") if option.arm in {o.arm for o in forced}]
+    names = (required_name(request, option) for option in forced)
+    is_named = all(
+        name is None or isinstance(name, str) or is_visible(request.tracer, name, o.arm)
+        for name, o in zip(names, forced, strict=True)
+    )
+    return not untraced and len(arms) == len(set(arms)) and is_named
+
+
+def _literal(request: Request, forced: list[Option], is_carried: bool) -> Iterator[Intent]:
+    options = list(request.options("tool_choice"))
+    for option in forced:
+        parallel = request.tracer.containers.texts(option.value, "disable_parallel_tool_use")
+        auto = '{"type": "auto", "disable_parallel_tool_use": True}' if True in parallel else '{"type": "auto"}'
+        auto = auto if request.route.is_messages_body else '{"auto": {}}'
+        others = [o for o in options if o.entry is option.entry and o not in forced]
+        is_all_auto = all(tree.shape(o.value.node) == auto.replace('"', "'") for o in others)
+        yield SetArgument(request, option.entry, auto, _needs(request), None if is_all_auto else option.arm)
+        if not is_carried:
+            continue
+        name = required_name(request, option)
+        guards = _own_guards(request, option)
+        yield from instruction_intents(request, name, guards)
+        if _can_check(request, option, guards):
+            is_dict = request.route.name != "sdk"
+            named = "" if name is None else f", {quoted(name) if isinstance(name, str) else ref(name)}"
+            is_seen = has_rivals(request) and (
+                not isinstance(name, ast.expr) or is_visible(request.tracer, name, request.site)
+            )
+            call = f"{'_required_body_call' if is_dict else '_required_call'}({REPLY}{named if is_seen else ''})"
+            yield CheckReply(request, f"if {condition_of(guards)}:\n    {call}" if guards else call)
+
+
+def _own_guards(request: Request, option: Option) -> list[tuple[ast.expr, bool]]:
+    """The tests under which the request is sent with this choice, and not with another."""
+    shared = [guard for entry in request.written("messages")[:1] for guard in tree.guards(entry.value)]
+    shared += tree.guards(request.site)
+    guards = dict.fromkeys(guard for node in (option.arm, *option.entry.through) for guard in tree.guards(node))
+    return [guard for guard in guards if guard not in shared]
+
+
+def _can_check(request: Request, option: Option, guards: list[tuple[ast.expr, bool]]) -> bool:
+    is_seen = all(is_visible(request.tracer, test, request.site) for test, _ in guards)
+    return is_seen and bool(reply_arrivals(request)) and not checks_for_call(request, is_always=not guards)
+
+
+def _at_run_time(request: Request, options: list[Option], is_carried: bool) -> Iterator[Intent]:
+    if not request.route.is_messages_body:
+        yield Refuse("the choice is made at run time")
+    for entry in dict.fromkeys(option.entry for option in options):
+        guards = [guard for guard in _own_guards(request, options[0]) if not tree.contains(entry.value, guard[0])]
+        if not can_repeat(entry.value):
+            yield Refuse("the choice is made by an expression that cannot be evaluated twice", entry.value)
+        role = "" if request.takes_system_messages else ', "user"'
+        uses = (entry.value, *(test for test, _ in guards))
+        code = f"_call_instruction({ref(entry.value)}{role})"
+        addition = Addition("instruction", code, True, _needs(request), condition_of(guards), uses, is_system=not role)
+        yield from (SetArgument(request, entry, f"_unforced({OLD})", _needs(request)), AppendMessage(request, addition))
+        if reply_arrivals(request) and all(is_visible(request.tracer, used, request.site) for used in uses):
+            helper = "_required_call" if request.route.name == "sdk" else "_required_body_call"
+            test = " and ".join(filter(None, [condition_of(guards), f"_is_forced({ref(entry.value)})"]))
+            yield CheckReply(request, f"if {test}:\n    {helper}({REPLY})")
+
+
+def _needs(request: Request) -> Can:
+    return Can.SYSTEM_MESSAGE if request.takes_system_messages else Can.NOTHING
+
+
+def _note(request: Request, option: Option, is_carried: bool, is_first_strict: bool) -> Diagnosis | None:
+    if not is_carried:
+        message = (
+            "The loop ends on a reply without a call, which `any` never allowed. It is now `auto`, with no instruction."
+        )
+        return Diagnosis(
+            Status.REVIEW, option.arm, "The loop can now end", message, "Check that this is what it should do."
+        )
+    if (
+        request.method != "count_tokens"
+        and not reply_arrivals(request)
+        and not checks_for_call(request, is_always=True)
+    ):
+        message = "The call is now asked for, not forced, and no place was found to check the reply."
+        return Diagnosis(
+            Status.REVIEW,
+            option.arm,
+            "A reply may come without the call",
+            message,
+            "Handle a reply with no `tool_use` block.",
+        )
+    if is_first_strict:
+        message = "`strict` was added to tools. It is refused for CMEK organisations, and under a Vertex policy that blocks structured outputs."
+        return Diagnosis(
+            Status.REVIEW,
+            option.arm,
+            "Some accounts cannot use strict tools",
+            message,
+            "If that is you, revert and run with `--no-strict`.",
+        )
+    return None
+
+
+RULE = Rule(
+    "forced-tool-choice",
+    """Replaces a forced `tool_choice` with `auto`, an instruction and a check.
+
+The instruction is a system message after the last user turn. In a conversation it is stored together with the
+reply, so it survives retries and failures. A reply without the call raises an error that names `stop_reason`.
+
+`strict` is added only where the schema, the request's limits and the platform allow it. A free-form object is never
+closed, and a bound is never dropped. `--no-strict` turns it off.""",
+    _pages.GUIDE,
+    check,
+    (
+        Example(
+            """
+            client.messages.count_tokens(
+                model="claude-opus-5",
+                tools=tools,
+                tool_choice={"type": "tool", "name": "record"},
+                messages=[
+                    {"role": "user", "content": note},
+                ],
+            )
+            """,
+            """
+            client.messages.count_tokens(
+                model="claude-fable-5-1",
+                tools=tools,
+                tool_choice={"type": "auto"},
+                messages=[
+                    {"role": "user", "content": note},
+                    {"role": "system", "content": "You must call the record tool."},
+                ],
+            )
+            """,
+        ),
+    ),
+)

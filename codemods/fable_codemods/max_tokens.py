@@ -1,0 +1,109 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.amounts import least
+from fable_migrate.analysis.request import Option, Request
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.values import Const
+from fable_migrate.api.models import Can
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.arguments import OLD
+from fable_migrate.rewrite.intents import Intent, SetArgument, SetLiteral
+from fable_migrate.rule import Example, Rule
+
+ROOMY = 16000
+"""Enough for thinking and an answer, and below the 21,333 at which the SDK insists on streaming."""
+_TOO_SMALL = 4096
+_KEEPS_ANSWERS_SHORT = 1024
+_PING = 20
+
+
+def check(survey: Survey) -> Iterator[Diagnosis]:
+    for request in survey.requests:
+        floor = ROOMY if _is_new_to_thinking(request) else _TOO_SMALL
+        caps = [(option, least(request.tracer, option.value)) for option in request.options("max_tokens")]
+        low = [(option, cap) for option, cap in caps if cap and cap < floor and not _is_ping(request, option, cap)]
+        for arm in dict.fromkeys(option.arm for option, _ in low):
+            options = [option for option, _ in low if option.arm is arm]
+            cap = min(cap for option, cap in low if option.arm is arm)
+            yield Diagnosis(
+                Status.FIXED,
+                arm,
+                "`max_tokens` leaves no room for thinking",
+                f"The cap of {cap:,} now covers thinking as well as the answer, so the reply could have no text.",
+                f"Raise it to {ROOMY:,}.",
+                (request,),
+                tuple(_raise(survey, request, options, may_be_zero=any(c == 0 for o, c in caps if o.arm is arm))),
+                tuple(
+                    (o.value.config or o.value.node, "set here")
+                    for o in options[:3]
+                    if isinstance(o.value, Const) and o.value.node is not arm
+                ),
+                certain=options[0].certain,
+                if_refused=Status.REVIEW,
+                note=_brevity_note(arm, cap) if cap < _KEEPS_ANSWERS_SHORT else None,
+            )
+
+
+def _is_new_to_thinking(request: Request) -> bool:
+    if request.typed("thinking", "disabled", "between_tools") or request.typed("tool_choice", "any", "tool"):
+        return True
+    thinks = request.only("thinking") and all(option.is_sent for option in request.options("thinking"))
+    return not thinks and any(not selection.id.model.thinks_by_default for selection in request.models.moving)
+
+
+def _is_ping(request: Request, option: Option, cap: int) -> bool:
+    if request.method == "batch" or cap > _PING:
+        return False
+    is_discarded = isinstance(tree.statement_of(option.value.node), ast.Expr) and option.value.node is not option.arm
+    return is_discarded or (request.method != "stream" and not request.reply.is_used)
+
+
+def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_zero: bool) -> Iterator[Intent]:
+    entry, arm = options[0].entry, options[0].arm
+    literals = [option.value for option in options if isinstance(option.value, Const) and option.value.node is not arm]
+    if isinstance(arm, ast.Constant):
+        yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm)
+    elif len(literals) == len(options) and all(
+        survey.is_for_target_only(value.node, Can.LONG_OUTPUT) for value in literals
+    ):
+        yield from (SetLiteral(value, str(ROOMY)) for value in literals)
+    else:
+        code = f"max({OLD}, {ROOMY})"
+        yield SetArgument(request, entry, f"({OLD} and {code})" if may_be_zero else code, Can.LONG_OUTPUT, arm)
+
+
+def _brevity_note(arm: ast.expr, cap: int) -> Diagnosis:
+    message = f"The cap was {cap:,} and is now {ROOMY:,}. If it kept answers short, nothing does now."
+    return Diagnosis(
+        Status.REVIEW, arm, "Answers may get longer", message, "Ask for the length you want in the prompt."
+    )
+
+
+RULE = Rule(
+    "max-tokens",
+    """Raises a `max_tokens` that thinking could use up.
+
+A cap under 4,096, or under 16,000 where the old request did not think, becomes 16,000. No cap is lowered, and 0
+and pings whose reply is unused are spared. A cap under 1,024 also gets a review item, as it may have kept answers
+short. The thresholds are this tool's choice: the API documents no minimum.""",
+    _pages.THINKING,
+    check,
+    (
+        Example(
+            """
+            reply = client.messages.create(model="claude-opus-4-8", max_tokens=1024, messages=chat)
+            """,
+            """
+            reply = client.messages.create(
+                model="claude-fable-5-1", max_tokens=16000, messages=chat
+            )
+            """,
+        ),
+    ),
+)

@@ -1,0 +1,174 @@
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_deltas, unchecked_loops
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tool_choices import forced_options, has_rivals, required_name
+from fable_migrate.analysis.tree import parent
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.code import quoted, ref, tight
+from fable_migrate.rewrite.intents import Intent, Replace
+from fable_migrate.rule import Example, Rule
+
+_TITLE = "The reply is read by position"
+_MESSAGE = "A reply can now start with thinking blocks, so a position no longer says which block it is."
+
+
+def check(survey: Survey) -> Iterator[Diagnosis]:
+    found: defaultdict[tuple[ast.AST, Intent], list[Request]] = defaultdict(list)
+    for request in survey.requests:
+        for fix in dict.fromkeys([*_positions(request), *_loops(request), *_deltas(request)]):
+            found[fix].append(request)
+    done = set()
+    for (where, intent), requests in found.items():
+        if where not in done:
+            done.add(where)
+            action = "Select the block by its `type`."
+            yield Diagnosis(Status.FIXED, where, _TITLE, _MESSAGE, action, tuple(requests), (intent,))
+
+
+def _answer(request: Request, content: ast.expr) -> str:
+    return f"{'_answer_blocks' if request.reply.holds_objects(content) else '_answer_dicts'}({ref(content)})"
+
+
+def _without_thinking(request: Request, content: ast.expr) -> tuple[ast.AST, Intent]:
+    return content, Replace(content, _answer(request, content))
+
+
+def _positions(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    by_function = defaultdict(list)
+    for content in request.reply.contents:
+        by_function[tree.function_of(content)].append(content)
+    for contents in by_function.values():
+        picks = [(c, pick) for c in contents if isinstance(pick := parent(c), ast.Subscript) and _index(c) is not None]
+        if any(_expects_thinking(pick) for _, pick in picks):
+            continue
+        for content, pick in picks:
+            if fix := _pick(request, content, pick):
+                yield fix
+        yield from (_without_thinking(request, content) for content in contents if _counts_blocks(content, bool(picks)))
+
+
+def _index(content: ast.expr) -> int | None:
+    pick = parent(content)
+    is_read = isinstance(pick, ast.Subscript) and pick.value is content and isinstance(pick.ctx, ast.Load)
+    index = tree.literal(pick.slice) if isinstance(pick, ast.Subscript) and is_read else None
+    return index if isinstance(index, int) else None
+
+
+def _expects_thinking(pick: ast.Subscript) -> bool:
+    test = next((above for above, _ in tree.enclosing(pick) if isinstance(above, ast.Compare | ast.Call)), None)
+    return (
+        test is not None
+        and (isinstance(test, ast.Compare) or tree.called_name(test) in ("hasattr", "isinstance"))
+        and "thinking" in tree.shape(test).lower()
+    )
+
+
+def _counts_blocks(content: ast.expr, has_picks: bool) -> bool:
+    """A test of how many blocks there are, or an unpacking of them."""
+    above = parent(content)
+    if isinstance(tree.assigned_target(content), ast.Tuple | ast.List):
+        return True
+    if tree.called_name(above) == "len" and isinstance(test := parent(above or content), ast.Compare):
+        return has_picks or any(tree.literal(side) in (1, 2) for side in test.comparators)
+    return has_picks and tree.is_tested(content) and not tree.is_defaulted(content)
+
+
+def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast.AST, Intent] | None:
+    fields, index = fields_read(request.tracer, pick), _index(content)
+    read = tree.field_read(content)
+    whole = read[0] if read and read[1] == "content" and read[0] in request.reply.messages else None
+    is_object, reader = request.reply.holds_objects(content), tree.read_from(pick)
+    forced = forced_options(request)
+    is_always_forced = bool(forced) and len(forced) == len(list(request.options("tool_choice")))
+    if "thinking" in fields and reader:
+        code = (
+            f'"".join(getattr(b, "thinking", "") for b in {ref(content)})'
+            if is_object
+            else f'"".join(b.get("thinking", "") for b in {ref(content)})'
+        )
+        return pick, Replace(reader[0], code)
+    if (
+        "text" not in fields
+        and (is_always_forced or (fields & TOOL_FIELDS and not is_guarded(request, content, pick)))
+        and whole
+    ):
+        helper = "_required_call" if is_object else "_required_body_call"
+        names = (
+            {required_name(request, option) for option in forced} if has_rivals(request) and is_always_forced else set()
+        )
+        is_quotable = len(names) == 1 and not any(isinstance(a, ast.JoinedStr) for a in tree.ancestors(pick))
+        named = "".join(f", {quoted(name)}" for name in names if isinstance(name, str) and is_quotable)
+        return None if index == -1 and not forced else (pick, Replace(pick, f"{helper}({ref(whole)}{named})"))
+    if index is None or index < 0:
+        return None
+    if whole and reader and reader[1] == "text" and not is_guarded(request, content, pick):
+        outer = tree.field_read(whole)
+        if outer and outer[1] == "message" and (top := tree.field_read(outer[0])) and top[1] == "output":
+            return pick, Replace(reader[0], f"_converse_text({ref(top[0])})")
+        if index == 0 or request.typed("thinking", "enabled"):
+            return pick, Replace(reader[0], f"{'_first_text' if is_object else '_body_text'}({ref(whole)})")
+    if index > 0 and request.typed("thinking", "enabled"):
+        return pick, Replace(pick, f"{_answer(request, content)}[{index - 1}]")
+    return _without_thinking(request, content)
+
+
+def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    return (_without_thinking(request, content) for content in unchecked_loops(request.reply))
+
+
+def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    for test, delta in unchecked_deltas(request):
+        kind = f"{ref(delta)}.type" if isinstance(delta, ast.Attribute) else f'{ref(delta)}["type"]'
+        yield (
+            delta,
+            Replace(test, f'{tight(test) if isinstance(test, ast.BoolOp) else ref(test)} and {kind} == "text_delta"'),
+        )
+
+
+RULE = Rule(
+    "positional-content",
+    """Selects a reply's blocks by type instead of by position.
+
+`content[0].text` and its relatives become a small helper that raises an error naming `stop_reason` if there is no
+such block. A read that has its own guard keeps it, and both look past the thinking. Loops and stream handlers that
+take every block for text are fixed too. Values that are not replies, such as MCP results, are left alone.""",
+    _pages.GUIDE,
+    check,
+    (
+        Example(
+            """
+            def ask(chat):
+                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
+                return reply.content[0].text
+
+
+            MODEL = "claude-opus-5"
+            """,
+            '''
+            def _first_text(reply):
+                """The reply's first text block; thinking blocks may come before it."""
+                for block in reply.content:
+                    if isinstance(text := getattr(block, "text", None), str):
+                        return text
+                raise RuntimeError(f"No text from Claude (stop_reason: {reply.stop_reason})")
+
+
+            def ask(chat):
+                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
+                return _first_text(reply)
+
+
+            MODEL = "claude-fable-5-1"
+            ''',
+        ),
+    ),
+)

@@ -1,0 +1,152 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.converters import empty_filters, raises_on_thinking, stored_conversions
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.thinking import Conversion, joined_lists
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.code import ref
+from fable_migrate.rewrite.intents import AddItem, AddStatement, Intent, Refuse, Replace
+from fable_migrate.rule import Example, Rule
+
+_REPLAYS_THINKING = (0, 47)
+_ACTION = "Send thinking blocks back exactly as they came, in their place."
+
+
+def check(survey: Survey) -> Iterator[Diagnosis]:
+    found = (diagnosis for request in survey.requests for diagnosis in (*_raising(request), *_converters(request)))
+    yield from {diagnosis.where: diagnosis for diagnosis in found}.values()
+    replaying = [
+        request
+        for conversation in survey.conversations
+        for request in conversation.moving
+        if request.route.name == "sdk"
+    ]
+    ranges = {span.place: (span, r) for r in replaying if (span := survey.project.sdk_range(module_of(r.call).path))}
+    for place, (allowed, request) in ranges.items():
+        if allowed.highest and allowed.highest < _REPLAYS_THINKING:
+            message = "This version of `anthropic` does not know thinking blocks, and loses their signatures."
+            yield Diagnosis(
+                Status.BLOCKER,
+                place,
+                "The SDK is too old to replay thinking",
+                message,
+                "Upgrade to 0.49 or later.",
+                (request,),
+            )
+
+
+def _raising(request: Request) -> Iterator[Diagnosis]:
+    for statement, loop, block, keep in raises_on_thinking(request):
+        is_thinking = f'{ref(block)}.type in ("thinking", "redacted_thinking")'
+        is_object = request.reply.holds_objects(loop.iter)
+        fix: Intent = Replace(loop.iter, f"{'_answer_blocks' if is_object else '_answer_dicts'}({ref(loop.iter)})")
+        if keep is not None and is_object:
+            kept = f"{ref(block)}.model_dump()"
+            action = f"return {kept}" if isinstance(keep, tree.Def) else f"{ref(keep)}.append({kept})\n    continue"
+            fix = AddStatement(statement, f"if {is_thinking}:\n    {action}", before=True)
+        message = "Replies can now hold thinking blocks, and this code raises on a block of an unknown type."
+        yield Diagnosis(
+            Status.FIXED,
+            statement,
+            "A thinking block raises an error",
+            message,
+            _ACTION,
+            (request,),
+            (fix,),
+            unlocks_more=True,
+        )
+
+
+def _converters(request: Request) -> Iterator[Diagnosis]:
+    for conversion in stored_conversions(request):
+        for output in conversion.outputs:
+            if tree.literal(tree.dict_item(output, "type")) == "thinking" and not _has_signature(output):
+                message = "A thinking block is sent back without its `signature`."
+                error = "Invalid `signature` in `thinking` block"
+                yield Diagnosis(
+                    Status.FIXED,
+                    output,
+                    "The signature is lost",
+                    message,
+                    _ACTION,
+                    (request,),
+                    (_sign(output),),
+                    api_error=error,
+                )
+        for test, rest in empty_filters(conversion):
+            message = "Thinking text is empty by default, and leaving out some blocks invalidates the later ones."
+            fix = Replace(test, ref(rest)) if rest else Refuse("the filter does more than that")
+            yield Diagnosis(
+                Status.FIXED,
+                test,
+                "Empty thinking blocks are filtered out",
+                message,
+                _ACTION,
+                (request,),
+                (fix,),
+                if_refused=Status.REVIEW,
+                unlocks_more=True,
+            )
+        yield from _reordered_or_dropped(request, conversion)
+
+
+def _has_signature(output: ast.expr) -> bool:
+    return (
+        bool(tree.dict_item(output, "signature"))
+        or None in getattr(output, "keys", ())
+        or "signature" in tree.shape(tree.function_of(output) or output)
+    )
+
+
+def _sign(output: ast.expr) -> Intent:
+    read = tree.field_read(text := tree.dict_item(output, "thinking"))
+    if not isinstance(output, ast.Dict) or read is None:
+        return Refuse("the block is not in view there")
+    return AddItem(
+        output, f'"signature": {ref(read[0])}' + (".signature" if isinstance(text, ast.Attribute) else '["signature"]')
+    )
+
+
+def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[Diagnosis]:
+    where = conversion.loop.iter
+    if conversion.keeps_thinking() and joined_lists(request.tracer.flow.all_aliases(conversion.results)):
+        message = "The turn is put together from blocks sorted by type. Thinking that stood between other blocks moves."
+        yield Diagnosis(Status.REVIEW, where, "Blocks may be reordered", message, _ACTION, (request,))
+    elif not conversion.keeps_thinking() and conversion.keeps_tool_calls and not any(empty_filters(conversion)):
+        message = "Tool calls are sent back without the thinking before them. That is accepted, but the model loses its reasoning."
+        yield Diagnosis(
+            Status.REVIEW, where, "Thinking is not sent back", message, f"{_ACTION} Then run again.", (request,)
+        )
+
+
+RULE = Rule(
+    "thinking-replay",
+    """Finds converters that lose a thinking block's signature, filter empty blocks, reorder them or raise on them.
+
+The plain cases are fixed, and the rest get an item. An SDK too old to replay thinking is a blocker.""",
+    _pages.PREFIX_CHECKS,
+    check,
+    (
+        Example(
+            """
+            def to_dict(block):
+                if block.type == "thinking":
+                    return {"type": "thinking", "thinking": block.thinking}
+                return block.model_dump()
+
+
+            reply = client.messages.create(model="claude-opus-5", max_tokens=16000, messages=chat)
+            chat.append({"role": "assistant", "content": [to_dict(b) for b in reply.content]})
+            """,
+            "",
+        ),
+    ),
+)

@@ -1,0 +1,131 @@
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_codemods import _pages
+from fable_codemods._histories import each_conversation, send_without_thinking, stored_at
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.transients import Transient, find_transient
+from fable_migrate.analysis.tree import parent
+from fable_migrate.api import errors
+from fable_migrate.api.models import Can
+from fable_migrate.api.platforms import Beta
+from fable_migrate.diagnosis import Diagnosis
+from fable_migrate.results import Status
+from fable_migrate.rewrite.code import ref
+from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, KeepSentTail, Refuse, RemoveStatement, Replace
+from fable_migrate.rewrite.turns import Addition
+from fable_migrate.rule import Example, Rule
+
+
+@each_conversation
+def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
+    for request in conversation.moving:
+        if transient := find_transient(conversation, request):
+            yield Diagnosis(
+                Status.FIXED,
+                transient.message,
+                "Text is sent once and not stored",
+                "The reply's thinking is bound to the turns as they were sent, so the next request must repeat this text.",
+                "Store the turn exactly as it was sent.",
+                (request,),
+                tuple(_keep(conversation, request, transient)),
+                stored_at(conversation),
+                errors.BOUND_THINKING,
+                if_refused=Status.REVIEW if conversation.drops_invalid_thinking else Status.BLOCKER,
+                second_best=send_without_thinking(*conversation.moving),
+            )
+
+
+def _keep(conversation: Conversation, request: Request, transient: Transient) -> Iterator[Intent]:
+    message, stored = transient.message, transient.stored_instead
+    history = _history_before(request, message)
+    if transient.replaces_last:
+        yield Refuse("it is a changed copy of a turn that is already stored")
+    elif request.models.needs_gate():
+        yield Refuse("other models share the request, and would be sent more")
+    elif transient.popped_by:
+        is_plain = (
+            isinstance(parent(transient.popped_by), ast.Expr)
+            and not tree.guards(transient.popped_by)[len(tree.guards(request.site)) :]
+        )
+        is_last = not any(isinstance(above, ast.Try) for above, _ in tree.enclosing(request.site))
+        yield (
+            RemoveStatement(transient.popped_by)
+            if is_plain and is_last
+            else Refuse("the turn is also popped when a request fails")
+        )
+    elif stored:
+        is_seen = isinstance(message, ast.Name) and is_visible(request.tracer, message, stored)
+        yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
+    elif history is None:
+        yield KeepSentTail(request)
+    elif (words := _own_words(request, message)) and all(r.accepts(Beta.CLEAR_AT) for r in conversation.moving):
+        code = f'{{"role": "system", "clear_at": "next_user_message", "content": {ref(words)}}}'
+        yield AppendMessage(request, Addition("reminder", code, uses=(words,)), history)
+        yield from (AddBeta(sender, Beta.CLEAR_AT, Can.SYSTEM_MESSAGE) for sender in conversation.moving)
+    else:
+        yield AppendMessage(
+            request, Addition("extra", ref(message), needs=Can.NOTHING, uses=(message,), is_system=False), history
+        )
+
+
+def _history_before(request: Request, message: ast.expr) -> ast.expr | None:
+    """`history` in `messages=history + [message]` or `messages=[*history, message]`."""
+    sent, holder = request.given("messages")[0].value, parent(message)
+    if isinstance(sent, ast.BinOp) and holder is sent.right and getattr(holder, "elts", None) == [message]:
+        return sent.left
+    if (
+        isinstance(sent, ast.List)
+        and len(sent.elts) == 2
+        and sent.elts[1] is message
+        and isinstance(sent.elts[0], ast.Starred)
+    ):
+        return sent.elts[0].value
+    return None
+
+
+def _own_words(request: Request, message: ast.expr) -> ast.expr | None:
+    """The content, if it is literal text of the application's. Nothing else may gain system authority."""
+    content = tree.dict_item(message, "content")
+    texts = request.tracer.constants(content) if content else None
+    is_own = (
+        texts and len(texts) == 1 and isinstance(texts[0], str) and not request.models.needs_gate(Can.SYSTEM_MESSAGE)
+    )
+    return (
+        content
+        if is_own and not isinstance(content, ast.Name) or (is_own and tree.dotted(content or message).isupper())
+        else None
+    )
+
+
+RULE = Rule(
+    "transient-reminder",
+    """Stores text that was sent for one request only, as the reply's thinking is bound to it.
+
+The application's own fixed words become a turn-scoped system message, which costs no tokens once it has cleared.
+Anything else is stored as the user turn that it was, so tool output and user text never gain system authority.""",
+    _pages.SYSTEM_MESSAGES,
+    check,
+    (
+        Example(
+            """
+            history = []
+            for question in questions:
+                history.append({"role": "user", "content": question})
+                reply = client.beta.messages.create(
+                    model="claude-opus-5",
+                    max_tokens=16000,
+                    messages=history + [{"role": "user", "content": "Be brief."}],
+                )
+                history.append({"role": "assistant", "content": reply.content})
+            """,
+            "",
+        ),
+    ),
+)

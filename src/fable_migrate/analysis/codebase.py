@@ -1,0 +1,163 @@
+"""Loads modules on demand: by path, by import, and by a name that they mention."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+import sys
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from fable_migrate.analysis.scopes import Module, is_test_path
+from fable_migrate.project import Project
+
+SMALL_PROJECT_BYTES = 4_000_000
+"""Up to this size, a name is looked for in every file."""
+_GENERIC_FOLDERS = {"", "src", "lib"}
+
+
+class Codebase:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._modules: dict[str, Module | None] = {}
+        self._neighbours: dict[str, list[str] | None] = {}
+        self._mentions: dict[tuple[str, str | None], list[str]] = {}
+
+    def module(self, path: str) -> Module | None:
+        if path not in self._modules:
+            source = self.project.load(path)
+            self._modules[path] = Module(source) if source else None
+        return self._modules[path]
+
+    def modules(self, paths: list[str]) -> Iterator[Module]:
+        return (module for path in paths if (module := self.module(path)))
+
+    @cached_property
+    def claude_paths(self) -> list[str]:
+        return self.project.containing("nthropic", "claude")
+
+    def named(self, name: str, home: Module, shape: str = r"\b{}\b", *, tests: bool = False) -> Iterator[ast.AST]:
+        """Nodes called `name` in the files that can know `home`. `shape` is what such a file must contain.
+
+        Tests hand fakes to the code that they exercise, so they count only for other tests.
+        """
+        pattern = re.compile(shape.format(re.escape(name)).encode())
+        for path in self._mentioning(name, home):
+            wanted = tests or path == home.path or home.is_test or not is_test_path(path)
+            if wanted and self.project.matches(path, pattern) and (module := self.module(path)):
+                yield from list(module.named(name))
+
+    def _mentioning(self, name: str, home: Module) -> list[str]:
+        within = self._neighbourhood(home)
+        key = (name, None if within is None else home.path)
+        if key not in self._mentions:
+            self._mentions[key] = self.project.containing(name, within=within)
+        return self._mentions[key]
+
+    def _neighbourhood(self, home: Module) -> list[str] | None:
+        """In a large project, the files that import `home` or name a class of it, and those beside it."""
+        if home.source.is_notebook:
+            return [home.path]
+        if self.project.total_bytes <= SMALL_PROJECT_BYTES:
+            return None
+        if home.path not in self._neighbours:
+            folder = posixpath.dirname(home.path)
+            beside = self._by_folder[folder]
+            parts = _module_parts(home.path)
+            package = parts[:-1] if len(parts) > 2 else parts
+            spelled = ".".join(package[-2:])
+            far = self._importers(spelled if len(package) > 1 else f"import {spelled}", f"from {spelled}")
+            stem = parts[-1] if parts else ""
+            classes = [node.name for node in home.source.tree.body if isinstance(node, ast.ClassDef)]
+            near = self._below(posixpath.dirname(folder) if folder.count("/") < 2 else folder)
+            known = self.project.containing(stem, *classes[:8], within=sorted({*far, *near}))
+            self._neighbours[home.path] = sorted({*beside, *known})
+        return self._neighbours[home.path]
+
+    def _importers(self, *needles: str) -> list[str]:
+        key = ("\n".join(needles), None)
+        if key not in self._mentions:
+            self._mentions[key] = self.project.containing(*(needles[:1] if "." in needles[0] else needles))
+        return self._mentions[key]
+
+    @cached_property
+    def _by_folder(self) -> defaultdict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.project.python_paths:
+            found[path.rpartition("/")[0]].append(path)
+        return found
+
+    def _below(self, folder: str) -> list[str]:
+        paths = self.project.python_paths
+        return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths
+
+    @cached_property
+    def _paths(self) -> frozenset[str]:
+        return frozenset(self.project.python_paths)
+
+    @cached_property
+    def _top_names(self) -> defaultdict[str, list[str]]:
+        """For each name that an absolute import could start with, the folders that hold it."""
+        found = defaultdict(list)
+        folders = {""}
+        for folder, paths in self._by_folder.items():
+            if f"{folder}/__init__.py" not in self._paths:
+                for path in paths:
+                    found[path.rpartition("/")[2].removesuffix(".py")].append(folder)
+            while folder not in folders:
+                folders.add(folder)
+                folder, _, name = folder.rpartition("/")
+                if f"{folder}/__init__.py" not in self._paths:
+                    found[name].append(folder)
+        return found
+
+    def locate(self, dotted: str, level: int, importer: Module) -> str | None:
+        """The path, without `.py` or `/__init__.py`, of the project's own module or package."""
+        folder = posixpath.dirname(importer.path)
+        parts = dotted.split(".") if dotted else []
+        if level:
+            for _ in range(level - 1):
+                folder = posixpath.dirname(folder)
+            return self._existing(posixpath.join(folder, *parts))
+        above = [folder, *_parents(folder)]
+        roots = [root for root in above if posixpath.join(root, "__init__.py") not in self._paths]
+        if parts[0] not in sys.stdlib_module_names and parts[0] not in _LIBRARIES:
+            # A script may run from inside a package, or put another folder on its path.
+            roots += [*above, *sorted(self._top_names.get(parts[0], []), key=lambda r: r not in _GENERIC_FOLDERS)]
+        elif parts[0] in _LIBRARIES:
+            roots = [r for r in ("", "src") if posixpath.join(r, parts[0], "__init__.py") in self._paths]
+        found = (self._existing(posixpath.join(root, *parts)) for root in roots)
+        stem = next((stem for stem in found if stem and f"{stem}.py" != importer.path), None)
+        if stem is None and parts[0] == self.project.root.name and "__init__.py" in self._paths:
+            return self._existing("/".join(parts[1:]))
+        return stem
+
+    def _existing(self, stem: str) -> str | None:
+        stem = stem.rstrip("/")
+        return stem if f"{stem}.py" in self._paths or self._below(stem) else None
+
+    def at(self, stem: str) -> Module | None:
+        """The module at a place that `locate` gave. A namespace package has none."""
+        paths = (f"{stem}.py", posixpath.join(stem, "__init__.py"))
+        return next((self.module(path) for path in paths if path in self._paths), None)
+
+    def submodule(self, stem: str, name: str) -> str | None:
+        return self._existing(posixpath.join(stem, name))
+
+
+_LIBRARIES = {"anthropic", "boto3", "httpx", "requests", "litellm", "instructor", "openai", "yaml", "click", "typer"}
+"""Projects often name an adapter module after the library that it wraps."""
+
+
+def _parents(folder: str) -> Iterator[str]:
+    while folder:
+        folder = posixpath.dirname(folder)
+        yield folder
+
+
+def _module_parts(path: str) -> list[str]:
+    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    return [part for part in parts if part not in _GENERIC_FOLDERS]

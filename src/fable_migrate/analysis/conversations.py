@@ -1,0 +1,233 @@
+"""Finds the histories into which a reply's thinking is stored and from which it is sent again."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.lifetime import Lifetime
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
+from fable_migrate.analysis.tracing.containers import Growth, growth_at
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Built, Opaque, Value
+from fable_migrate.analysis.tree import parent
+
+_MAX_LISTS = 300
+
+
+@dataclass(frozen=True)
+class Store:
+    """The place where a reply, thinking included, enters a list."""
+
+    request: Request
+    turn: ast.expr
+    """The assistant message, as it is written at that place."""
+    lists: tuple[ast.AST, ...]
+
+
+@dataclass(eq=False)
+class Conversation:
+    tracer: Tracer
+    requests: list[Request] = field(default_factory=list)
+    """Those that send the history or add their reply to it, on any model."""
+    stores: list[Store] = field(default_factory=list)
+    lists: dict[ast.AST, list[ast.AST]] = field(default_factory=dict)
+    """Each list that holds the history or a view of it, with the lists that it is made from."""
+
+    @property
+    def moving(self) -> list[Request]:
+        return [request for request in self.requests if request.models.moving or request.models.is_unknown]
+
+    @cached_property
+    def aliases(self) -> list[ast.expr]:
+        """Every expression that can be one of the lists."""
+        return self.tracer.flow.all_aliases(self.lists)
+
+    @cached_property
+    def alias_set(self) -> frozenset[ast.AST]:
+        return frozenset(self.aliases)
+
+    @cached_property
+    def growths(self) -> list[Growth]:
+        return list(filter(None, map(growth_at, self.aliases)))
+
+    @cached_property
+    def lifetime(self) -> Lifetime:
+        homes = [node for node, sources in self.lists.items() if not sources and not self._is_addition(node)]
+        homes = homes or [min(self.lists, key=tree.start)]
+        return Lifetime(self.tracer, homes, [request.site for request in self.requests])
+
+    def _is_addition(self, node: ast.AST) -> bool:
+        """Whether a list is only some turns on their way into the history."""
+        holds_reply = any(parent(store.turn) is node for store in self.stores)
+        return holds_reply or any(growth.added is node for growth in self.growths)
+
+    def stores_of(self, request: Request) -> list[Store]:
+        return [store for store in self.stores if store.request is request]
+
+    @cached_property
+    def tool_results(self) -> list[ast.AST]:
+        """The growths and displays that add tool results."""
+        added = [(growth.node, growth.added) for growth in self.growths]
+        added += [(node, node) for node in self.lists if isinstance(node, ast.List)]
+        return [place for place, node in added if self._holds(self.tracer.values(node), "tool_result", 3)]
+
+    def _holds(self, values: Iterable[Value], kind: str, depth: int) -> bool:
+        containers = self.tracer.containers
+        for value in (value for value in values if isinstance(value, Built)):
+            if kind in containers.texts(value, "type"):
+                return True
+            contents = [
+                v for entry in containers.field(value, "content") for v in self.tracer.values(entry.value, entry.frame)
+            ]
+            is_list = not isinstance(value.node, ast.Dict) and value.node not in self.lists or depth == 3
+            if depth and self._holds(contents or (containers.elements(value) if is_list else ()), kind, depth - 1):
+                return True
+        return False
+
+    @property
+    def drops_invalid_thinking(self) -> bool:
+        """Whether every request asks the API to drop thinking that an edit has invalidated."""
+        texts, tracer = self.tracer.containers.texts, self.tracer
+        bindings = [request.nested("thinking", "block_binding") for request in self.moving]
+        return all(
+            any(
+                "drop_block" in texts(v, "prefix_mismatch_behavior")
+                for e in found
+                for v in tracer.values(e.value, e.frame)
+            )
+            for found in bindings
+        )
+
+
+def find_conversations(tracer: Tracer, moving: list[Request], everyone: list[Request]) -> list[Conversation]:
+    stores = [store for request in moving for store in _stores(tracer, request)]
+    if not stores:
+        return []
+    stored_in = defaultdict(list)
+    for store in stores:
+        for node in store.lists:
+            stored_in[node].append(store)
+    by_list: dict[ast.AST, Conversation] = {}
+    for request in everyone:
+        for value in (v for entry in request.written("messages") for v in tracer.values(entry.value, entry.frame)):
+            lists = _carrying(_lineage(tracer, value), stored_in)
+            if lists:
+                _join(
+                    by_list,
+                    Conversation(tracer, [request], [s for node in lists for s in stored_in.get(node, [])], lists),
+                )
+    found = list(dict.fromkeys(by_list.values()))
+    for conversation in found:
+        senders = list(conversation.requests)
+        producers = [store.request for store in conversation.stores]
+        in_order = sorted({*senders, *producers}, key=lambda r: (module_of(r.site).path, tree.start(r.site)))
+        conversation.requests = in_order
+        conversation.stores = list(dict.fromkeys(conversation.stores))
+    return [c for c in found if c.moving and any(c.lifetime.follows_a_request(r.site) for r in c.moving)]
+
+
+def _join(by_list: dict[ast.AST, Conversation], new: Conversation) -> None:
+    shared = [node for node in new.lists if node in by_list and not _is_constant(new, node)]
+    others = list(dict.fromkeys(by_list[node] for node in shared))
+    kept = others[0] if others else new
+    for merged in [*others[1:], new] if others else []:
+        kept.requests += merged.requests
+        kept.stores += merged.stores
+        kept.lists |= merged.lists
+        by_list.update(dict.fromkeys(merged.lists, kept))
+    by_list.update(dict.fromkeys(new.lists, kept))
+
+
+def _is_constant(conversation: Conversation, node: ast.AST) -> bool:
+    """Examples that several histories start from do not make them one."""
+    is_seed = isinstance(node, ast.List) and not conversation.lists[node] and tree.function_of(node) is None
+    return is_seed and not any(node in store.lists for store in conversation.stores)
+
+
+def _stores(tracer: Tracer, request: Request) -> Iterator[Store]:
+    for turn in tracer.flow.all_aliases(assistant_turns(tracer, request.reply)):
+        holder = parent(turn)
+        if _is_taken_from_a_list(tracer, turn):
+            continue
+        if isinstance(holder, ast.List | ast.Tuple) or (isinstance(holder, ast.ListComp) and holder.elt is turn):
+            yield Store(request, turn, (holder,))
+        elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute):
+            if (growth := growth_at(holder.func.value)) and growth.added is turn:
+                yield Store(request, turn, tuple(value.node for value in tracer.values(growth.target)))
+
+
+def _is_taken_from_a_list(tracer: Tracer, node: ast.expr) -> bool:
+    bindings = tracer.reaching.bindings(node) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) else []
+    from_loop = any(not isinstance(b, ast.arg) and tree.assigned_value(b) is None for b in bindings)
+    return from_loop or (isinstance(node, ast.Subscript) and not isinstance(tree.literal(node.slice), str))
+
+
+def _lineage(tracer: Tracer, first: Value) -> dict[ast.AST, list[ast.AST]]:
+    """Each list that a value is made from, with its own sources."""
+    lists: dict[ast.AST, list[ast.AST]] = {}
+    pending = [first]
+    while pending and len(lists) < _MAX_LISTS:
+        value = pending.pop()
+        if isinstance(value, Built | Opaque) and value.node not in lists and not isinstance(value.node, ast.Dict):
+            sources = [source for source in _made_from(tracer, value) if isinstance(source, Built | Opaque)]
+            lists[value.node] = [source.node for source in sources if source.node is not value.node]
+            pending += sources
+    return lists
+
+
+def _made_from(tracer: Tracer, value: Built | Opaque) -> Iterator[Value]:
+    node, frame = value.node, value.frame if isinstance(value, Built) else None
+    if helper_called(node) == "_without_thinking":
+        return
+    sources = tracer.containers.sources(value) if isinstance(value, Built) else []
+    if isinstance(node, ast.ListComp | ast.GeneratorExp) and not strips_thinking(tracer, node):
+        sources.append(_iterated(node.generators[0].iter))
+    elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):
+        yield from tracer.before_augmenting(node, frame)
+    for growth in tracer.containers.growths(node):
+        loop = copying_loop(tracer, growth)
+        sources += [growth.added] if growth.many else [_iterated(loop.iter)] if loop else []
+    yield from (found for source in sources for found in tracer.values(source, frame))
+
+
+def _iterated(node: ast.expr) -> ast.expr:
+    return node.args[0] if isinstance(node, ast.Call) and tree.called_name(node) == "enumerate" and node.args else node
+
+
+def copying_loop(tracer: Tracer, growth: Growth) -> ast.For | None:
+    """The loop over messages in which a growth adds each message, or a version of it."""
+    for loop in tree.loops_around(growth.node):
+        if isinstance(loop, ast.For):
+            targets = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
+            reads = [read for target in targets for read in tracer.reaching.reads(target, target.id)]
+            fields = {found[1] for read in reads if (found := tree.read_from(read))}
+            if growth.added in reads or "role" in fields:
+                return loop
+    return None
+
+
+def _carrying(
+    lists: dict[ast.AST, list[ast.AST]], stored_in: dict[ast.AST, list[Store]]
+) -> dict[ast.AST, list[ast.AST]]:
+    """The lists that can hold a stored reply, and the empty or opening lists that those start as."""
+    carrying = {node for node in lists if node in stored_in}
+    while more := {node for node, sources in lists.items() if node not in carrying and carrying.intersection(sources)}:
+        carrying |= more
+    seeds = {
+        s for node in carrying for s in lists[node][:1] if s in lists and not carrying.intersection(lists[node][:1])
+    }
+    seeds |= {s for node in carrying for s in lists[node] if s in lists and _is_opening(s, node)}
+    kept = carrying | seeds
+    return {node: [source for source in sources if source in kept] for node, sources in lists.items() if node in kept}
+
+
+def _is_opening(source: ast.AST, made: ast.AST) -> bool:
+    return tree.assigned_target(source) is not None and not tree.loops_around(source) and bool(tree.loops_around(made))

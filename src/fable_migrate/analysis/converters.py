@@ -1,0 +1,70 @@
+"""What the code that converts a reply's blocks does when one of them is thinking."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.evaluation import FREE, Evaluator, Unknown
+from fable_migrate.analysis.replies import thinking_block
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, turns_holding
+from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tree import parent
+
+_Loop = ast.For | ast.AsyncFor | ast.comprehension
+
+
+def stored_conversions(request: Request) -> list[Conversion]:
+    """The conversions whose result becomes an assistant turn."""
+    flow = request.tracer.flow
+
+    def is_stored(conversion: Conversion) -> bool:
+        lists = flow.all_aliases(conversion.results)
+        return bool(turns_holding([*lists, *flow.all_aliases(joined_lists(lists))]))
+
+    return list(filter(is_stored, conversions(request.tracer, request.reply)))
+
+
+def raises_on_thinking(request: Request) -> Iterator[tuple[ast.Raise, _Loop, ast.expr, ast.AST | None]]:
+    """Each `raise` that a thinking block reaches, its loop and block, and the converter or list that should keep it."""
+    for loop, target in request.reply.loops():
+        blocks = request.reply.block_uses(target)
+        evaluator = Evaluator(request.tracer, lambda node, held=blocks: thinking_block() if node in held else FREE)  # type: ignore[misc]
+        converters = dict.fromkeys(
+            tree.function_of(block) for block in blocks if not tree.contains(parent(loop) or loop, block)
+        )
+        for owner in filter(None, [loop, *converters]):
+            for statement in tree.walk_body(owner, ast.Raise):
+                guards = [(test, wanted) for test, wanted in tree.guards(statement) if tree.contains(owner, test)]
+                outcomes = [(evaluator.value(test), wanted) for test, wanted in guards]
+                is_reached = guards and all(not isinstance(o, Unknown) and bool(o) == wanted for o, wanted in outcomes)
+                in_handler = any(
+                    isinstance(a, ast.ExceptHandler) and tree.contains(owner, a) for a, _ in tree.enclosing(statement)
+                )
+                if is_reached and not in_handler:
+                    block = next(block for block in blocks if tree.contains(owner, block))
+                    yield statement, loop, block, _keeper(request, loop, owner)
+
+
+def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:
+    stored = next((conversion for conversion in stored_conversions(request) if conversion.loop is loop), None)
+    if stored is None or isinstance(owner, tree.Def):
+        return owner if stored else None
+    aliases = request.tracer.flow.all_aliases(stored.results)
+    return next((alias for alias in aliases if growth_at(alias) and tree.contains(loop, alias)), None)
+
+
+def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    """Each test that looks at whether thinking has text, and what is left of it without that."""
+    for read in (found[0] for found in map(tree.read_from, conversion.blocks) if found and found[1] == "thinking"):
+        operand = (tree.method_call(read) or ("", read))[1]
+        test = parent(operand)
+        branch = parent(test) if test else None
+        decides = isinstance(branch, ast.comprehension) or (
+            isinstance(branch, ast.If) and "append" in tree.shape(branch.body[0])
+        )
+        if isinstance(test, ast.BoolOp) and decides:
+            rest = [value for value in test.values if value is not operand]
+            yield test, rest[0] if len(rest) == 1 and isinstance(test.op, ast.And) else None

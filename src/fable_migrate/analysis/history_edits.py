@@ -1,0 +1,204 @@
+"""Finds the code that changes turns which a conversation has already sent."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.thinking import strips_thinking
+from fable_migrate.analysis.tracing.values import Built
+from fable_migrate.analysis.tree import parent
+from fable_migrate.analysis.variation import MUTATORS
+
+
+@dataclass(frozen=True)
+class HistoryEdit:
+    node: ast.AST
+    history: ast.expr | None
+    """The expression for the list, at that place."""
+    keeps_tail: bool
+    """Drops the oldest turns and keeps the newest."""
+    makes_copy: bool = False
+    """The node is a new list; otherwise it changes the history in place."""
+    moves_turns: bool = True
+    is_repaired: bool = False
+    """The code strips thinking along with the edit."""
+
+
+_found: WeakKeyDictionary[Conversation, list[HistoryEdit]] = WeakKeyDictionary()
+
+
+def find_edits(conversation: Conversation) -> list[HistoryEdit]:
+    if conversation not in _found:
+        edits = [*_cuts(conversation), *_copies(conversation), *_in_place(conversation)]
+        midway = (
+            e
+            for e in edits
+            if isinstance(parent(e.node), ast.keyword) or conversation.lifetime.follows_a_request(e.node)
+        )
+        _found[conversation] = list({edit.node: edit for edit in midway}.values())
+    return _found[conversation]
+
+
+def _is_repaired(conversation: Conversation, node: ast.AST) -> bool:
+    tracer = conversation.tracer
+    for place in (node, *(chain[0] for chain in conversation.lifetime.chains(node) if len(chain) == 2)):
+        statements = [s for s in (place, *(above for above, _ in tree.enclosing(place))) if isinstance(s, ast.stmt)]
+        inner = [s for s in statements if not any(tree.contains(s, r.site) for r in conversation.requests)]
+        later = [after for statement in inner or statements[:1] for after in tree.following(statement)[:3]]
+        if any(strips_thinking(tracer, statement) for statement in [*(inner[-1:] or statements[:1]), *later]):
+            return True
+    return False
+
+
+def _edit(conversation: Conversation, node: ast.AST, history: ast.expr | None, **kind: bool) -> HistoryEdit:
+    return HistoryEdit(node, history, is_repaired=_is_repaired(conversation, node), **kind)
+
+
+def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
+    for node in conversation.lists:
+        if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
+            lower = node.slice.lower
+            if lower and tree.literal(lower) != 0 and not _is_rejoined(conversation, node):
+                yield _edit(conversation, node, node.value, keeps_tail=True, makes_copy=True)
+        elif isinstance(node, ast.Call) and tree.called_name(node) == "deque" and tree.argument(node, 1, "maxlen"):
+            yield from (HistoryEdit(growth.node, None, keeps_tail=True) for growth in conversation.growths[:1])
+    for alias in conversation.aliases:
+        above = parent(alias)
+        name, call = tree.method_call(alias) or ("", None)
+        if call and (name in ("popleft", "remove", "insert", "sort", "reverse") or (name == "pop" and call.args)):
+            index = tree.literal(call.args[0]) if call.args else 0
+            if not (name == "pop" and index == -1):
+                yield _edit(conversation, call, alias, keeps_tail=name in ("pop", "popleft") and index in (0, 1))
+        elif isinstance(above, ast.Subscript) and above.value is alias and not isinstance(above.ctx, ast.Load):
+            index, value = above.slice, tree.assigned_value(above)
+            if not isinstance(index, ast.Slice):
+                if tree.literal(index) != -1 and not (value and only_moves_marker(value)):
+                    keeps_tail = value is None and tree.literal(index) in (0, 1)
+                    yield _edit(conversation, above, alias, keeps_tail=keeps_tail, moves_turns=value is None)
+            elif index.upper is not None:
+                yield _edit(conversation, above, alias, keeps_tail=True)
+
+
+def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:
+    """`history[:n] + history[n:]`, or the new turns of a copy that are added to the history it was made from."""
+    assert isinstance(tail.slice, ast.Slice) and tail.slice.lower
+    lower = tail.slice.lower
+    is_added = any(
+        growth.many and growth.added in conversation.tracer.flow.aliases(tail) for growth in conversation.growths
+    )
+    from_length = any(tree.called_name(n) == "len" for v in conversation.tracer.values(lower) for n in [v.node])
+    heads = (n for n in conversation.lists if isinstance(n, ast.Subscript) and isinstance(n.slice, ast.Slice))
+    has_head = any(
+        (upper := getattr(head.slice, "upper", None))
+        and tree.same_code(upper, lower)
+        and tree.statement_of(head) is tree.statement_of(tail)
+        for head in heads
+    )
+    return (is_added and from_length) or has_head
+
+
+def _copies(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """New lists that leave out some turns, or hold changed versions of them."""
+    tracer = conversation.tracer
+    for node in conversation.lists:
+        if isinstance(node, ast.ListComp) and conversation.lists[node]:
+            loop = node.generators[0]
+            if _depends_on_age(conversation, loop.target, node) and not only_moves_marker(node.elt):
+                yield _edit(
+                    conversation, node, loop.iter, keeps_tail=False, makes_copy=True, moves_turns=bool(loop.ifs)
+                )
+    for growth in conversation.growths:
+        copier = copying_loop(tracer, growth)
+        if copier is None or not any(node in conversation.alias_set for node in ast.walk(copier.iter)):
+            continue
+        if tree.called_name(copier.iter) == "reversed" and tree.walk_body(copier, ast.Break):
+            yield _edit(conversation, copier, growth.target, keeps_tail=True)
+        elif _depends_on_age(conversation, copier.target, copier) and not only_moves_marker(copier):
+            yield _edit(conversation, copier, growth.target, keeps_tail=False, moves_turns=False)
+
+
+def _depends_on_age(conversation: Conversation, target: ast.expr, loop: ast.AST) -> bool:
+    """A conversion that treats each message the same every time keeps the prefix the same."""
+    tracer = conversation.tracer
+    index = target.elts[0] if isinstance(target, ast.Tuple) else None
+    uses_position = isinstance(index, ast.Name) and bool(tracer.reaching.reads(index, index.id))
+    source = getattr(loop, "iter", None) or loop.generators[0].iter  # type: ignore[attr-defined]
+    is_part = any(isinstance(v.node, ast.Subscript) for v in tracer.values(source) if isinstance(v, Built))
+    is_changed = any(isinstance(node, ast.Dict | ast.Call) for node in ast.walk(getattr(loop, "elt", loop)))
+    is_stored = (
+        isinstance(loop, ast.ListComp)
+        and (kept := tree.assigned_target(loop)) is not None
+        and tree.same_code(getattr(kept, "value", kept) if isinstance(kept, ast.Subscript) else kept, source)
+    )
+    return (
+        uses_position
+        or (is_part and is_changed)
+        or is_stored
+        or any(isinstance(n, ast.AugAssign) for n in ast.walk(loop))
+    )
+
+
+def only_moves_marker(node: ast.AST) -> bool:
+    """Cache markers are outside what thinking is bound to."""
+    return any(tree.literal(inner) == "cache_control" or "cache" in tree.called_name(inner) for inner in ast.walk(node))
+
+
+def _in_place(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """Writes to a message, or to anything inside one, that was reached through the history."""
+    for alias in conversation.aliases:
+        for message in _parts_of(conversation, [alias], is_list=True):
+            for change in _changes_below(conversation, message, 4):
+                yield _edit(
+                    conversation, change, _history_at(conversation, change, alias), keeps_tail=False, moves_turns=False
+                )
+
+
+def _history_at(conversation: Conversation, change: ast.AST, alias: ast.expr) -> ast.expr | None:
+    while isinstance(alias, ast.Subscript) and isinstance(alias.slice, ast.Slice):
+        alias = alias.value
+    return alias if tree.is_plain(alias) and tree.function_of(alias) is tree.function_of(change) else None
+
+
+def _parts_of(conversation: Conversation, holders: list[ast.expr], *, is_list: bool = False) -> list[ast.expr]:
+    """The expressions for what is read out of `holders`, but for the newest message, which is not sent yet."""
+    flow = conversation.tracer.flow
+    found: list[ast.expr] = []
+    for holder in holders:
+        above, read = parent(holder), tree.read_from(holder)
+        if isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Slice):
+            found += (
+                []
+                if above in conversation.lists
+                else _parts_of(conversation, list(flow.aliases(above)), is_list=is_list)
+            )
+        elif read and not tree.method_call(holder) or (read and tree.called_name(read[0]) == "get"):
+            found += [] if is_list and read[1] == -1 else flow.aliases(read[0])
+        elif isinstance(above, ast.For | ast.comprehension) or tree.called_name(above) in ("enumerate", "reversed"):
+            found += flow.members([holder])
+    return found
+
+
+def _changes_below(conversation: Conversation, node: ast.expr, depth: int) -> Iterator[ast.AST]:
+    above = parent(node)
+    name, call = tree.method_call(node) or ("", None)
+    change: ast.AST | None = call if name in MUTATORS else None
+    if isinstance(above, ast.Subscript | ast.Attribute) and above.value is node and not isinstance(above.ctx, ast.Load):
+        change = above
+    if change is None:
+        for part in _parts_of(conversation, [node]) if depth else ():
+            yield from _changes_below(conversation, part, depth - 1)
+    elif not only_moves_marker(tree.statement_of(change)) and not _only_rewraps_text(conversation, change):
+        yield from [] if node in conversation.alias_set else [change]
+
+
+def _only_rewraps_text(conversation: Conversation, change: ast.AST) -> bool:
+    """A string and one text block that holds it are the same content."""
+    value = tree.assigned_value(change)
+    block = value.elts[0] if isinstance(value, ast.List) and len(value.elts) == 1 else None
+    text = tree.dict_item(block, "text")
+    return text is not None and tree.is_plain(text) and not isinstance(text, ast.Constant)

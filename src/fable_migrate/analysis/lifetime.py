@@ -1,0 +1,138 @@
+"""Which code can run between two requests of one conversation."""
+
+from __future__ import annotations
+
+import ast
+from functools import cached_property
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tree import Def
+
+Chain = tuple[ast.AST, ...]
+"""The calls that lead to a node, outermost first, and then the node."""
+_MAX_CHAINS = 60
+_MAX_CALLS = 5
+_SET_UP = ("__init__", "__post_init__", "model_post_init", "__aenter__", "__enter__")
+
+
+def unit_of(node: ast.AST) -> ast.AST:
+    return tree.function_of(node) or module_of(node).source.tree
+
+
+class Lifetime:
+    """From where a history is made (`homes`) to its last request.
+
+    Where one function's run covers it all, order and loops decide. Otherwise the history outlives any call
+    that the source shows, and everything but set-up can run in between.
+    """
+
+    def __init__(self, tracer: Tracer, homes: list[ast.AST], requests: list[ast.Call]) -> None:
+        self._tracer = tracer
+        self.homes = homes
+        self.requests = requests
+        self._chains: dict[ast.AST, list[Chain]] = {}
+        self._follows: dict[ast.AST, bool] = {}
+
+    def chains(self, node: ast.AST) -> list[Chain]:
+        if node not in self._chains:
+            found: list[Chain] = [(node,)]
+            for chain in found:
+                function = tree.function_of(chain[0])
+                if function and len(chain) <= _MAX_CALLS and len(found) < _MAX_CHAINS:
+                    sites = dict.fromkeys(call.node for call, _ in self._tracer.calls.callers(function))
+                    found += [(site, *chain) for site in sites if site not in chain]
+            self._chains[node] = found
+        return self._chains[node]
+
+    @cached_property
+    def start(self) -> ast.AST | None:
+        """The node, in the function that covers the lifetime, at which it begins."""
+        if any(
+            not isinstance(home, ast.List | ast.ListComp | ast.stmt) and not self._is_fresh(home) for home in self.homes
+        ):
+            return None
+        starts = [self._start_of(home) for home in self.homes if not self._is_reset_method(home)]
+        if not starts or None in starts:
+            return None
+        return min(filter(None, starts), key=lambda node: (len(tree.loops_around(node)), tree.start(node)))
+
+    def _is_reset_method(self, home: ast.AST) -> bool:
+        return not self._is_set_up(home) and any(map(self._is_set_up, self.homes))
+
+    def _start_of(self, home: ast.AST) -> ast.AST | None:
+        covering = (chain[0] for chain in self.chains(home) if not self._outlives_its_function(chain))
+        return next((n for n in covering if all(self._from(unit_of(n), request) for request in self.requests)), None)
+
+    def _is_fresh(self, home: ast.AST) -> bool:
+        return tree.called_name(home) in ("list", "deque", "copy") or tree.dotted(home) == "list"
+
+    def _outlives_its_function(self, chain: Chain) -> bool:
+        """An attribute, or a slot of a dict, is still there after the function that made it returns."""
+        is_stored = isinstance(tree.assigned_target(chain[0]), ast.Attribute | ast.Subscript)
+        is_default = tree.called_name(tree.parent(chain[0])) in ("setdefault", "get")
+        return len(chain) == 1 and (is_stored or is_default) and tree.function_of(chain[0]) is not None
+
+    def _from(self, unit: ast.AST, node: ast.AST) -> list[Chain]:
+        return [chain for chain in self.chains(node) if unit_of(chain[0]) is unit]
+
+    def _is_set_up(self, node: ast.AST) -> bool:
+        return getattr(tree.function_of(node), "name", "") in _SET_UP
+
+    def follows_a_request(self, node: ast.AST) -> bool:
+        """Whether the node can run after a request of the conversation, and before the conversation ends."""
+        if node not in self._follows:
+            self._follows[node] = self._decide(node)
+        return self._follows[node]
+
+    def _decide(self, node: ast.AST) -> bool:
+        if self.start is None:
+            if tree.function_of(node) is None:
+                return bool(tree.loops_around(node)) or any(unit_of(r) is unit_of(node) for r in self.requests)
+            roots = [chain for chain in self.chains(node) if self._is_set_up(chain[0])]
+            callers = [chain for chain in self.chains(node) if len(chain) == 2]
+            return not (self._is_set_up(node) or (callers and all(chain in roots for chain in callers)))
+        unit = unit_of(self.start)
+        if chains := self._from(unit, node):
+            earlier = [chain for request in self.requests for chain in self._from(unit, request)]
+            return any(self._comes_after(chain, request) for chain in chains for request in earlier)
+        return self._is_called_unseen(node)
+
+    def _is_called_unseen(self, node: ast.AST) -> bool:
+        """A callback, or a method that only the project's users call."""
+        assert self.start is not None
+        function = tree.function_of(self.chains(node)[-1][0])
+        above_start = {unit_of(chain[0]) for chain in self.chains(self.start)}
+        if function is None or self._is_set_up(node) or any(unit_of(c[0]) in above_start for c in self.chains(node)):
+            return False
+        is_local = self.start in self.homes and tree.function_of(self.start) is not None
+        return not is_local or bool(function.decorator_list or self._tracer.calls.references(function))
+
+    def _comes_after(self, chain: Chain, request: Chain) -> bool:
+        for node, sent in zip(chain, request, strict=False):
+            if unit_of(node) is not unit_of(sent):
+                return False
+            if any(self.repeats(loop) for loop in tree.loops_around(node) if tree.contains(loop, sent)):
+                return True
+            if node is not sent:
+                is_later = tree.start(node) >= tree.end(sent) and not tree.in_opposite_branches(node, sent)
+                return is_later or self._recurses(node)
+        return self._recurses(chain[-1])
+
+    def _recurses(self, node: ast.AST) -> bool:
+        function = tree.function_of(node)
+        is_start = self.start is not None and unit_of(self.start) is function and self.start in self.homes
+        calls_itself = any(tree.function_of(chain[0]) is function for chain in self.chains(node)[1:])
+        return isinstance(function, Def) and calls_itself and (not is_start or bool(tree.guards(self.start or node)))
+
+    def repeats(self, loop: ast.AST) -> bool:
+        """Whether a loop's rounds share one history."""
+        return self.start is None or loop is self.start or not tree.contains(loop, self.start) or self._is_reset(loop)
+
+    def _is_reset(self, loop: ast.AST) -> bool:
+        assert self.start is not None
+        return any(tree.contains(loop, test) for test, wanted in tree.guards(self.start) if wanted)
+
+    def encloses_a_request(self, loop: ast.AST) -> bool:
+        return self.repeats(loop) and any(tree.contains(loop, c[0]) for r in self.requests for c in self.chains(r))

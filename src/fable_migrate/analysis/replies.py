@@ -1,0 +1,136 @@
+"""Where a request's reply goes: as a whole, as its content, and block by block."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.evaluation import FREE, Evaluator, Record
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.tracing.containers import copied_from
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tree import parent
+
+DUMPS = ("model_dump", "to_dict", "dict", "to_param")
+
+
+def thinking_block(kind: str = "thinking") -> Record:
+    """A thinking block as the target sends it by default: signed, with empty text."""
+    block = (
+        Record(type=kind, thinking="", signature="signed") if kind == "thinking" else Record(type=kind, data="sealed")
+    )
+    block.class_name = "ThinkingBlock" if kind == "thinking" else "RedactedThinkingBlock"
+    return block
+
+
+def results_of(tracer: Tracer, holders: Iterable[ast.AST], *methods: str) -> list[ast.expr]:
+    """Everywhere that the result of calling one of `methods` on any of `holders` goes."""
+    calls = filter(None, map(tree.method_call, holders))
+    return tracer.flow.all_aliases(call for name, call in calls if name in methods)
+
+
+def parsed_json(tracer: Tracer, holders: list[ast.expr]) -> list[ast.expr]:
+    """Everywhere that the JSON in an HTTP response or a stream of bytes goes."""
+    raw = [*holders, *tracer.flow.fields(holders, "text", "content", "data"), *results_of(tracer, holders, "read")]
+    raw += results_of(tracer, raw, "decode")
+    loads = [call for node in raw if (call := parent(node)) and tree.called_name(call) in ("loads", "load")]
+    return [*results_of(tracer, holders, "json"), *tracer.flow.all_aliases(loads)]
+
+
+class Reply:
+    def __init__(self, tracer: Tracer, origins: list[ast.AST]) -> None:
+        self._tracer = tracer
+        self.origins = origins
+
+    @cached_property
+    def wholes(self) -> list[ast.expr]:
+        flow = self._tracer.flow
+        found = flow.all_aliases(self.origins)
+        found += results_of(self._tracer, found, *DUMPS)
+        found += parsed_json(self._tracer, results_of(self._tracer, found, "model_dump_json", "to_json"))
+        return [node for node in dict.fromkeys(found) if not isinstance(getattr(node, "ctx", None), ast.Store)]
+
+    @cached_property
+    def messages(self) -> list[ast.expr]:
+        """The objects that have the `content`. Converse nests it."""
+        flow = self._tracer.flow
+        return [*self.wholes, *flow.fields(flow.fields(self.wholes, "output"), "message")]
+
+    @cached_property
+    def contents(self) -> list[ast.expr]:
+        flow = self._tracer.flow
+        found = flow.fields(self.messages, "content")
+        users = (tree.method_call(node) or ("", parent(node)) for node in found)
+        copies = [call for _, call in users if isinstance(call, ast.Call) and copied_from(call) in found]
+        return list(dict.fromkeys([*found, *flow.all_aliases(copies)]))
+
+    @cached_property
+    def content_set(self) -> frozenset[ast.AST]:
+        return frozenset(self.contents)
+
+    def holds_objects(self, content: ast.expr) -> bool:
+        """Whether the blocks are the SDK's objects, and not dicts."""
+        reads = (read[0] for read in map(tree.read_from, self.messages) if read and read[1] == "content")
+        by_key = (read for read in reads if not isinstance(read, ast.Attribute) and tree.called_name(read) != "getattr")
+        return not any(content in self._tracer.flow.aliases(read) for read in by_key)
+
+    @cached_property
+    def blocks(self) -> list[ast.expr]:
+        return self._tracer.flow.members(self.contents)
+
+    @property
+    def is_used(self) -> bool:
+        """False for a ping: nothing reads the content, or hands the reply to code out of sight."""
+        return bool(self.contents) or any(map(self._escapes, self.wholes))
+
+    def _escapes(self, node: ast.expr) -> bool:
+        above = parent(node)
+        if isinstance(above, ast.Attribute):
+            return above.attr not in ("usage", "model", "id", "stop_reason")
+        if isinstance(above, ast.Return):
+            function = tree.function_of(above)
+            return function is not None and not self._tracer.calls.callers(function)
+        return not isinstance(above, ast.Expr | ast.Assign | ast.AnnAssign | ast.Await | ast.Compare | ast.Lambda)
+
+    def thinking_passes(self, node: ast.AST, blocks: Iterable[ast.AST], kind: str = "thinking") -> bool | None:
+        """Whether `node` runs when the expressions in `blocks` hold a thinking block."""
+        held, block = set(blocks), thinking_block(kind)
+        evaluator = Evaluator(self._tracer, lambda candidate: block if candidate in held else FREE)
+        return evaluator.passes([*tree.guards(node), *_case_guards(node)])
+
+    def loops(self) -> Iterator[tuple[ast.For | ast.AsyncFor | ast.comprehension, ast.expr]]:
+        """Each loop over the content, with its target."""
+        for content in self.contents:
+            loop = parent(content)
+            if isinstance(loop, ast.For | ast.AsyncFor | ast.comprehension) and loop.iter is content:
+                yield loop, loop.target
+
+    def block_uses(self, target: ast.expr) -> list[ast.expr]:
+        """Where a loop's block goes while it is being handled: its reads, and those in functions it is passed to."""
+        tracer = self._tracer
+        reads: list[ast.expr] = list(tracer.reaching.reads(target, target.id)) if isinstance(target, ast.Name) else []
+        for read in reads:
+            call = parent(read)
+            if isinstance(call, ast.Call) and not helper_called(call) and len(reads) < 200:
+                if self.thinking_passes(read, reads) is not False:
+                    reads += [found for found in tracer.calls.reads_inside(read) if found not in reads]
+        return reads
+
+    def reads(self, field: str) -> list[ast.expr]:
+        """Where a field of any block is read."""
+        return [found[0] for block in self.blocks if (found := tree.read_from(block)) and found[1] == field]
+
+
+def _case_guards(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
+    """The `case "text":` arms around a node, as comparisons."""
+    for above, _ in tree.enclosing(node):
+        match = parent(above)
+        if isinstance(above, ast.match_case) and isinstance(match, ast.Match):
+            for case in match.cases[: match.cases.index(above) + 1]:
+                if options := [p.value for p in ast.walk(case.pattern) if isinstance(p, ast.MatchValue)]:
+                    test = ast.Compare(match.subject, [ast.In()], [ast.Constant(tuple(map(tree.literal, options)))])  # type: ignore[arg-type]
+                    yield test, case is above
+                elif classes := [p.cls for p in ast.walk(case.pattern) if isinstance(p, ast.MatchClass)]:
+                    yield ast.Call(ast.Name("isinstance"), [match.subject, ast.Tuple(classes)], []), case is above

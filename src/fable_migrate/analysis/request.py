@@ -1,0 +1,185 @@
+"""One place that sends a request to Claude, whatever the route."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.evaluation import FREE, Evaluator
+from fable_migrate.analysis.models import ModelTrace
+from fable_migrate.analysis.replies import Reply
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Const, Entry, Frame, Opaque, Override, Value
+from fable_migrate.api.model_ids import ModelId
+from fable_migrate.api.platforms import Beta, Platform
+
+_NOT_GIVEN = ("omit", "NOT_GIVEN", "not_given", "Omit()", "NotGiven()")
+
+
+@dataclass(frozen=True)
+class Route:
+    """How one way of reaching Claude spells a request. Rules use the Messages API's names."""
+
+    name: str
+    spellings: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The key paths, joined by dots, of arguments that are not under their own name. New ones go in the first."""
+    is_messages_body: bool = True
+    """Whether `messages`, `tools` and `tool_choice` have the Messages API's shapes."""
+    dotted_ids: bool = False
+
+    def paths(self, key: str) -> tuple[str, ...]:
+        return self.spellings.get(key, (key,))
+
+
+@dataclass(frozen=True)
+class Option:
+    """One value that an argument can have on the target."""
+
+    entry: Entry
+    arm: ast.expr
+    """The entry's value, or the arm of it that gives this value."""
+    value: Value
+    certain: bool
+    """False behind a test of the model that cannot be decided."""
+
+    @property
+    def is_sent(self) -> bool:
+        """False for None and for the SDK's markers of an argument that is not given."""
+        is_marker = isinstance(self.value, Opaque) and self.value.path.endswith(_NOT_GIVEN)
+        return (
+            not is_marker
+            and not (isinstance(self.value, Const) and self.value.value is None)
+            and not isinstance(self.value, Override)
+        )
+
+    @property
+    def is_untraced(self) -> bool:
+        return isinstance(self.value, Opaque) and self.is_sent
+
+
+@dataclass(eq=False)
+class Request:
+    tracer: Tracer
+    route: Route
+    method: str
+    call: ast.Call
+    """The call that sends it."""
+    body: ast.expr
+    """The call whose keywords are its arguments, or an expression for a dict of them."""
+    entries: list[Entry]
+    platforms: frozenset[Platform]
+    find_replies: Callable[[], Iterable[ast.AST]]
+    """Gives the expressions at which a whole reply first appears."""
+    frame: Frame | None = None
+    """Set when a wrapper forwards its caller's arguments, and this is one caller's request."""
+    body_is_call: bool = True
+    clients: list[ast.Call] = field(default_factory=list)
+    """The constructor calls of the client, or the call that carries the HTTP headers."""
+    fixed_url: str | None = None
+    models: ModelTrace = field(init=False)
+    _reachable: dict[tuple[ast.AST, str], bool | None] = field(default_factory=dict, init=False)
+
+    @property
+    def site(self) -> ast.Call:
+        """The call at which the user writes this request."""
+        return self.frame.call.node if self.frame and self.frame.call else self.call
+
+    @cached_property
+    def reply(self) -> Reply:
+        return Reply(self.tracer, list(self.find_replies()))
+
+    @cached_property
+    def events(self) -> list[ast.expr]:
+        """Where the events of a streamed reply go."""
+        is_streamed = "stream" in self.method or bool(self.written("stream"))
+        return self.tracer.flow.members(self.tracer.flow.aliases(self.call)) if is_streamed else []
+
+    def written(self, key: str) -> list[Entry]:
+        """Every place that gives the argument, whichever model it is sent to."""
+        return [entry for entry in self._at(key) if not entry.removes]
+
+    def _at(self, key: str) -> list[Entry]:
+        return [entry for path in self.route.paths(key) for entry in self.at_path(path)]
+
+    def at_path(self, path: str) -> list[Entry]:
+        outer, _, key = path.rpartition(".")
+        if not outer:
+            return [entry for entry in self.entries if entry.key == key]
+        spreads = (self.tracer.containers.spread(e.value, e.frame) for e in self.at_path(outer) if not e.removes)
+        return [entry for entries in spreads for entry in entries if entry.key == key]
+
+    def given(self, key: str) -> list[Entry]:
+        """The places whose value for the argument can reach the target."""
+        live = [entry for entry in self._at(key) if self.reaches(entry.value, *entry.through) is not False]
+        kept = [e for i, e in enumerate(live) if not any(self._supersedes(later, e) for later in live[i + 1 :])]
+        return [entry for entry in kept if not entry.removes]
+
+    def _supersedes(self, later: Entry, earlier: Entry) -> bool:
+        """Whether `later` always runs on the target, and after `earlier`."""
+        if later.holder is earlier.holder or not self.is_unconditional(later):
+            return False
+        if isinstance(later.holder, ast.Dict):
+            return any(tree.parent(spread) is later.holder for spread in earlier.through)
+        is_statement = isinstance(later.holder, ast.stmt) or later.removes
+        same_function = tree.function_of(later.holder) is tree.function_of(earlier.holder)
+        is_after = tree.start(later.holder) > tree.start(earlier.holder) or not same_function
+        is_before_call = tree.function_of(later.holder) is tree.function_of(self.call)
+        return is_statement and is_after and is_before_call and tree.start(later.holder) < tree.start(self.call)
+
+    def is_unconditional(self, entry: Entry) -> bool:
+        """Whether the entry is there whenever the request goes to the target."""
+        own = {test for test, _ in tree.guards(self.call)}
+        guards = [guard for node in (entry.value, *entry.through) for guard in tree.guards(node)]
+        evaluator = self.evaluator(self.models.target_text)
+        outcomes = ((evaluator.value(test), wanted) for test, wanted in guards if test not in own)
+        return all(outcome is wanted for outcome, wanted in outcomes)
+
+    def options(self, key: str) -> Iterator[Option]:
+        for entry in self.given(key):
+            for arm in tree.arms(entry.value):
+                for value in self.tracer.values(arm, entry.frame):
+                    if (verdict := self.reaches(arm, value.node, *entry.through)) is not False:
+                        yield Option(entry, arm, value, verdict is True)
+
+    def typed(self, key: str, *kinds: str) -> list[Option]:
+        """The options of a dict argument, such as `thinking`, whose `type` is one of `kinds`."""
+        return [option for option in self.options(key) if self.tracer.containers.texts(option.value, "type") & {*kinds}]
+
+    def only(self, key: str) -> Entry | None:
+        """The argument, if it is given in one place and always."""
+        entries = self.given(key)
+        return entries[0] if len(entries) == 1 and self.is_unconditional(entries[0]) else None
+
+    def nested(self, key: str, inner: str) -> list[Entry]:
+        """The entries for `inner` in a dict argument, such as the effort in `output_config`."""
+        fields = (entry for option in self.options(key) for entry in self.tracer.containers.field(option.value, inner))
+        return list(dict.fromkeys(fields))
+
+    @property
+    def hidden(self) -> list[Entry]:
+        """Spreads whose keys are unknown."""
+        return [entry for entry in self.entries if entry.key_node is None]
+
+    def reaches(self, *nodes: ast.AST) -> bool | None:
+        """Whether the target can get to all of the nodes; None if a test of the model cannot be decided."""
+        target = self.models.target_text
+        for node in nodes:
+            if (node, target) not in self._reachable:
+                self._reachable[node, target] = self.evaluator(target).passes(tree.guards(node))
+        verdicts = {self._reachable[node, target] for node in nodes}
+        return False if False in verdicts else None if None in verdicts else True
+
+    def evaluator(self, model: str | ModelId) -> Evaluator:
+        """Decides tests as if the request's model were this one."""
+        text = model if isinstance(model, str) else model.text
+        return Evaluator(self.tracer, lambda node: text if self.models.is_held_by(node) else FREE)
+
+    def accepts(self, beta: Beta) -> bool:
+        return all(beta in platform.betas for platform in self.platforms)
+
+    @property
+    def takes_system_messages(self) -> bool:
+        return self.route.is_messages_body and all(platform.system_messages for platform in self.platforms)

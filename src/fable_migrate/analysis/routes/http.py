@@ -1,0 +1,65 @@
+"""Requests posted to the Messages endpoint with requests, httpx, aiohttp or urllib."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.replies import parsed_json
+from fable_migrate.analysis.request import Request, Route
+from fable_migrate.analysis.routes.common import literal_url, modules_with, references, serialized, texts_in
+from fable_migrate.analysis.scopes import Module
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Invocation
+from fable_migrate.api import platforms
+
+HTTP = Route("http")
+_ENDPOINT = re.compile(r"(?:^|/)messages(/count_tokens)?/?(?:\?.*)?$")
+_POSTS = r"\.(?:post|stream|request)\(|Request\("
+
+
+def find(tracer: Tracer) -> Iterator[Request]:
+    for module in _candidates(tracer):
+        for reference in references(module, "post", "stream", "request", "Request"):
+            if call := tracer.calls.invoked(reference):
+                yield from _requests(tracer, call)
+
+
+def _candidates(tracer: Tracer) -> list[Module]:
+    """Files that post, and name the endpoint, its headers, or a constant that holds it."""
+    project, claude = tracer.codebase.project, tracer.codebase.claude_paths
+    naming = tracer.codebase.modules(project.containing('v1/messages"', "v1/messages'", within=claude)[:40])
+    pattern = r"""(?m)^\s*([A-Z_]{4,}|\w+_url)\b[^=\n]*=[^\n]*v1/messages["']"""
+    constants = [name for module in naming for name in re.findall(pattern, module.source.text)]
+    needles = ("v1/messages", "anthropic-version", *dict.fromkeys(name for name in constants if name.isupper()))
+    return list(modules_with(tracer, _POSTS, *needles, within=None if constants else claude))
+
+
+def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
+    node = call.node
+    payload = tree.keyword(node, "json")
+    raw = tree.keyword(node, "data", "content", "body")
+    addresses = [*call.args[:2], *filter(None, [tree.keyword(node, "url")])]
+    if not (payload or raw):
+        return
+    matches = [(url, match) for url in addresses for text in texts_in(tracer, url) if (match := _ENDPOINT.search(text))]
+    if not matches:
+        return
+    url = literal_url(tracer, matches[0][0])
+    is_gateway = url is not None and not re.search(r"anthropic\.com|localhost|127\.0\.0\.1", url)
+    on = frozenset({platforms.GATEWAY if is_gateway else platforms.API})
+
+    def replies() -> list[ast.expr]:
+        handles = list(tracer.flow.aliases(node))
+        opened = [
+            above for handle in handles if (above := tree.parent(handle)) and tree.called_name(above) == "urlopen"
+        ]
+        return parsed_json(tracer, tracer.flow.all_aliases(opened) or handles)
+
+    for body in [payload] if payload else serialized(tracer, raw) if raw else []:
+        entries = list(tracer.containers.spread(body, None))
+        if {"model", "messages"} <= {entry.key for entry in entries}:
+            method = "count_tokens" if matches[0][1][1] else "post"
+            yield Request(tracer, HTTP, method, node, body, entries, on, replies, None, False, [node], url)

@@ -1,0 +1,159 @@
+"""Everything that the rules ask about a project: its requests, model IDs and conversations."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation, find_conversations
+from fable_migrate.analysis.models import Selection, trace_model
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.schemas import tools_of
+from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.selection import destination, reason_to_stay
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Built, Entry, Value
+from fable_migrate.analysis.tree import parent
+from fable_migrate.api import platforms
+from fable_migrate.api.models import TARGETS, Can
+from fable_migrate.options import Options
+
+Holds = dict[object, tuple[str, str]]
+"""IDs that must stay, by the node or config value that spells them: the reason, and the rule that reports it."""
+
+
+class Survey:
+    def __init__(self, tracer: Tracer, found: list[Request], options: Options, holds: Holds) -> None:
+        self.tracer = tracer
+        self.project = tracer.codebase.project
+        self.options = options
+        self.target = TARGETS[options.target]
+        self._tools: dict[Request, list[Value]] = {}
+        by_origin: dict[object, Selection] = {}
+        self.all_requests = [request for request in map(replace, found) if self._trace(request, by_origin)]
+        self.reached: defaultdict[Selection, list[Request]] = defaultdict(list)
+        for request in self.all_requests:
+            for selection in request.models.selections:
+                self.reached[selection].append(request)
+        self._decide(by_origin, holds)
+        self.requests = [r for r in self.all_requests if r.models.moving or r.models.is_unknown]
+        """The requests that will, or may, run on the target."""
+
+    def _trace(self, request: Request, by_origin: dict[object, Selection]) -> bool:
+        models = request.models = trace_model(self.tracer, request.written("model"), self.target, by_origin)
+        if not request.clients and request.platforms == {platforms.API}:
+            if any(selection.id.on_bedrock for selection in models.selections):
+                request.platforms = frozenset({platforms.BEDROCK})
+        if platforms.FOUNDRY in request.platforms:
+            # There, any other name is a deployment, which may serve any model.
+            models.untraced, models.foreign = [*models.untraced, *models.foreign], []
+        return bool(models.selections) or request.route.is_messages_body or self._may_be_claude(request)
+
+    def _may_be_claude(self, request: Request) -> bool:
+        """For a route that serves many vendors, an untraced model counts only in a file that mentions Claude."""
+        return not request.models.foreign and module_of(request.call).path in self._claude_paths
+
+    @cached_property
+    def _claude_paths(self) -> frozenset[str]:
+        return frozenset(self.tracer.codebase.claude_paths)
+
+    def _decide(self, by_origin: dict[object, Selection], holds: Holds) -> None:
+        moved: list[Selection] = []
+        # Where only one of several IDs can move, the dearest model goes first.
+        dearest = sorted(by_origin.items(), key=lambda item: -(p.input if (p := item[1].id.model.price) else 0))
+        for origin, selection in dearest:
+            selection.target = destination(selection.id.model, self.target, self.options.sources)
+            if selection.changes:
+                if origin in holds:
+                    selection.held, selection.held_by = holds[origin]
+                else:
+                    selection.held = reason_to_stay(self.tracer, selection, self.reached[selection], moved)
+                selection.target = None if selection.held else selection.target
+                moved += [selection] if selection.target else []
+
+    @cached_property
+    def conversations(self) -> list[Conversation]:
+        """The histories in which a request that moves replays thinking."""
+        return find_conversations(self.tracer, self.requests, self.all_requests)
+
+    @cached_property
+    def _conversations_by_request(self) -> dict[Request, list[Conversation]]:
+        found = defaultdict(list)
+        for conversation in self.conversations:
+            for request in conversation.requests:
+                found[request].append(conversation)
+        return found
+
+    def conversations_of(self, request: Request) -> list[Conversation]:
+        return self._conversations_by_request.get(request, [])
+
+    @cached_property
+    def _senders(self) -> dict[ast.AST, list[Request]]:
+        found: dict[ast.AST, list[Request]] = defaultdict(list)
+        for request in self.all_requests:
+            for entry in self._all_entries(request):
+                found[entry.value].append(request)
+        return found
+
+    def _all_entries(self, request: Request) -> Iterator[Entry]:
+        yield from request.entries
+        yield from (entry for key in request.route.spellings for entry in request.written(key))
+
+    def senders(self, argument: ast.AST) -> list[Request]:
+        """The requests that have this expression as the value of an argument."""
+        return self._senders.get(argument, [])
+
+    def is_for_target_only(self, origin: ast.AST, needs: Can = Can.NOTHING) -> bool:
+        """Whether a value can be edited where it is written: it goes to the target, and does nothing else."""
+        for alias in self.tracer.flow.aliases(origin):
+            if senders := self.senders(alias):
+                if any(not sender.models.moving or sender.models.needs_gate(needs) for sender in senders):
+                    return False
+            elif not self._merely_carries(alias):
+                return False
+        return True
+
+    def _merely_carries(self, node: ast.expr) -> bool:
+        above = parent(node)
+        call = parent(above) if isinstance(above, ast.keyword) else above
+        if not isinstance(call, ast.Call) or node is call.func:
+            is_other_body = isinstance(above, ast.Dict) and tree.dict_item(above, "messages") is not None
+            is_arithmetic = isinstance(above, ast.BinOp | ast.Slice) and not isinstance(node, ast.Dict | ast.List)
+            return not (is_other_body or is_arithmetic)
+        if any(keyword.arg in ("le", "lt", "max", "max_value") for keyword in call.keywords):
+            return False
+        is_declaration = call in self.tracer.flow.aliases(node) or tree.called_name(call) in _HARMLESS
+        invocation = self.tracer.calls.invocation(call)
+        paths = self.tracer.paths(invocation.func)
+        is_own = self.tracer.calls.callees(invocation) or all(path.startswith("anthropic.types") for path in paths)
+        return is_declaration or bool(is_own) or call in self._calls
+
+    def tools_of(self, request: Request) -> list[Value]:
+        if request not in self._tools:
+            self._tools[request] = tools_of(request)
+        return self._tools[request]
+
+    def is_only_in_tools(self, schema: ast.AST) -> bool:
+        """Whether a schema is used for nothing else, such as validation or another vendor's API."""
+        uses = (parent(alias) for alias in self.tracer.flow.aliases(schema))
+        keys = {tree.literal(key) for use in uses if isinstance(use, ast.Dict) for key in use.keys}
+        return all(map(self._merely_carries, self.tracer.flow.aliases(schema))) and not keys & {"parameters", "schema"}
+
+    def is_sent_elsewhere(self, entry: Entry) -> bool:
+        """Whether the dict that holds an argument is also handed to another library, such as another vendor's."""
+        if not entry.through:
+            return False
+        dicts = [value.node for value in self.tracer.values(entry.through[0], entry.frame) if isinstance(value, Built)]
+        spreads = (a for a in self.tracer.flow.all_aliases(dicts) if getattr(parent(a), "arg", "") in (None, "json"))
+        return not all(map(self._merely_carries, spreads))
+
+    @cached_property
+    def _calls(self) -> frozenset[ast.AST]:
+        return frozenset(request.call for request in self.all_requests)
+
+
+_HARMLESS = frozenset({"print", "debug", "info", "warning", "error", "isinstance", "len", "dict", "append", "update"})

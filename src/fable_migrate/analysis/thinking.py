@@ -1,0 +1,150 @@
+"""Follows a reply's thinking blocks into the assistant turns that are built from it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.replies import DUMPS, Reply, results_of
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import body_scope
+from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tree import parent
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A loop that makes a new list from a reply's blocks."""
+
+    loop: ast.For | ast.AsyncFor | ast.comprehension
+    blocks: list[ast.expr]
+    results: list[ast.AST]
+    """Where the new list is made."""
+    outputs: list[ast.expr]
+    """What it adds for a thinking block. Empty if it leaves thinking out."""
+    keeps_tool_calls: bool
+
+    def keeps_thinking(self) -> bool:
+        kinds = [tree.dict_item(output, "type") for output in self.outputs]
+        return any(kind is None or tree.literal(kind) in (None, "thinking") for kind in kinds)
+
+
+def conversions(tracer: Tracer, reply: Reply) -> Iterator[Conversion]:
+    for loop, target in reply.loops():
+        blocks = reply.block_uses(target)
+        comprehension = parent(loop)
+        whole = comprehension if isinstance(loop, ast.comprehension) and comprehension else loop
+        if isinstance(loop, ast.comprehension):
+            made: list[tuple[list[ast.AST], ast.expr]] = []
+            if isinstance(comprehension, ast.ListComp | ast.GeneratorExp):
+                outer = parent(comprehension)
+                made = [([outer if outer and tree.called_name(outer) == "list" else comprehension], comprehension.elt)]
+        else:
+            appends = (
+                call.func.value for call in tree.walk_body(loop, ast.Call) if isinstance(call.func, ast.Attribute)
+            )
+            growths = [growth for growth in map(growth_at, appends) if growth and not growth.many]
+            made = [([value.node for value in tracer.values(growth.target)], growth.added) for growth in growths]
+        for results in dict.fromkeys(tuple(results) for results, _ in made):
+            added = [element for lists, element in made if tuple(lists) == results]
+            outputs = [output for element in added for output in _outputs(tracer, reply, element, blocks)]
+            yield Conversion(
+                loop, blocks, list(results), outputs, any("tool_use" in tree.shape(a) for a in [whole, *added])
+            )
+
+
+def _outputs(
+    tracer: Tracer, reply: Reply, node: ast.expr, blocks: list[ast.expr], depth: int = 0
+) -> Iterator[ast.expr]:
+    """The versions of a thinking block that an expression can be: the block, a dump of it, or a new dict."""
+    for arm in tree.arms(node):
+        if reply.thinking_passes(arm, blocks) is False or depth > 4:
+            continue
+        callees = tracer.calls.callees(tracer.calls.invocation(arm)) if isinstance(arm, ast.Call) else ()
+        inner = [result for callee in callees for result in tracer.results.returned(callee.node)]
+        is_dump = tree.called_name(arm) in (*DUMPS, "vars", "cast", "loads") and any(n in blocks for n in ast.walk(arm))
+        if not callees and (arm in blocks or isinstance(arm, ast.Dict) or is_dump or tree.dict_item(arm, "type")):
+            yield arm
+        elif isinstance(arm, ast.Name):
+            inner = list(filter(None, map(tree.assigned_value, tracer.reaching.bindings(arm))))
+        for expression in inner:
+            yield from _outputs(tracer, reply, expression, blocks, depth + 1)
+
+
+def turns_holding(contents: list[ast.expr]) -> list[ast.expr]:
+    """The messages that have one of these expressions as their content."""
+    holders = ((node, parent(node)) for node in contents)
+    found = ((node, parent(above) if isinstance(above, ast.keyword) else above) for node, above in holders)
+    return [
+        turn
+        for node, turn in found
+        if isinstance(turn, ast.expr) and tree.dict_item(turn, "content") is node and tree.dict_item(turn, "role")
+    ]
+
+
+def joined_lists(contents: list[ast.expr]) -> list[ast.AST]:
+    """The lists that are made by putting one of these together with other blocks."""
+    parts = [above for node in contents if isinstance(above := parent(node), ast.BinOp | ast.Starred)]
+    return [
+        next((a for a, _ in reversed(list(tree.enclosing(p))) if isinstance(a, ast.BinOp)), p)
+        if isinstance(p, ast.BinOp)
+        else parent(p) or p
+        for p in parts
+    ]
+
+
+def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
+    """The messages built from the reply that still hold its thinking."""
+    kept = [
+        result
+        for conversion in conversions(tracer, reply)
+        if conversion.keeps_thinking()
+        for result in conversion.results
+    ]
+    contents = [*reply.contents, *tracer.flow.all_aliases(kept)]
+    turns = turns_holding([*contents, *tracer.flow.all_aliases(joined_lists(contents))])
+    nested = reply.messages[len(reply.wholes) :]
+    return [*turns, *results_of(tracer, reply.wholes, "to_param"), *nested[:1]]
+
+
+def shows_thinking(request: Request) -> bool:
+    """Whether the code reads the text of the reply's thinking, other than to send it back."""
+    flow = request.tracer.flow
+    deltas = [*request.events, *flow.fields(request.events, "delta")]
+    reads = [
+        *request.reply.reads("thinking"),
+        *request.reply.reads("reasoningContent"),
+        *flow.fields(deltas, "thinking"),
+    ]
+    return any(not tree.dict_item(parent(read), "signature") for read in reads)
+
+
+def strips_thinking(tracer: Tracer, node: ast.AST, depth: int = 0) -> bool:
+    """Whether the code, or a function that it calls, filters thinking blocks out of messages."""
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.Compare) and _excludes_thinking(tracer, inner):
+            return True
+        if helper_called(inner) in ("_without_thinking", "_drop_thinking"):
+            return True
+        if isinstance(inner, ast.Call) and depth < 2:
+            callees = [callee.node for callee in tracer.calls.callees(tracer.calls.invocation(inner))]
+            if any(body_scope(callee) and strips_thinking(tracer, callee, depth + 1) for callee in callees):
+                return True
+    return False
+
+
+def _excludes_thinking(tracer: Tracer, test: ast.Compare) -> bool:
+    options = [
+        value for found in tracer.values(test.comparators[0]) for value in (found, *tracer.containers.iterate(found))
+    ]
+    if not any(getattr(option, "value", None) == "thinking" for option in options):
+        return False
+    branch = next((above for above, _ in tree.enclosing(test) if isinstance(above, ast.If | ast.comprehension)), None)
+    is_negated = isinstance(test.ops[0], ast.NotIn | ast.NotEq) or any(
+        isinstance(a, ast.UnaryOp) for a, _ in tree.enclosing(test)
+    )
+    return is_negated or (isinstance(branch, ast.If) and isinstance(branch.body[0], ast.Continue))

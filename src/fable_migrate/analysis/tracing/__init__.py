@@ -1,0 +1,1 @@
+"""The value tracer: where a value comes from, and where it goes."""

@@ -1,0 +1,172 @@
+"""Finds messages that a request sends after the history but that are never stored in it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.endings import last_messages, roles
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.history_edits import only_moves_marker
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.values import Built, Value
+from fable_migrate.analysis.tree import parent
+
+
+@dataclass(frozen=True)
+class Transient:
+    message: ast.expr
+    stored_instead: ast.expr | None = None
+    """The user turn that is stored in its place."""
+    replaces_last: bool = False
+    """It is a changed version of the newest stored turn."""
+    popped_by: ast.Call | None = None
+
+
+def find_transient(conversation: Conversation, request: Request) -> Transient | None:
+    entries, stores = request.given("messages"), conversation.stores_of(request)
+    if len(entries) != 1 or not stores:
+        return None
+    sent = entries[0].value
+    if pop := _pop_before_store(conversation, request):
+        return next((Transient(message, popped_by=pop) for message in last_messages(conversation.tracer, sent)), None)
+    views = _views(conversation, sent)
+    if not views or not any(store.lists and not set(store.lists) & views for store in stores):
+        return None
+    tracer = conversation.tracer
+    kept = [element for store in stores for element in _stored_before(conversation, request, store.turn)]
+    if any(isinstance(node, ast.Subscript) and {v.node for v in tracer.values(node.value)} & views for node in kept):
+        return None
+    for write in _last_writes(conversation, views):
+        return Transient(write, replaces_last=True)
+    for message in last_messages(tracer, sent):
+        holder = parent(message)
+        growth = (
+            growth_at(holder.func.value)
+            if isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute)
+            else None
+        )
+        homes = {value.node for value in tracer.values(growth.target)} if growth else {_whole_list(holder)}
+        if (
+            homes <= views
+            and not any(_is_same(conversation, message, other) for other in kept)
+            and not _is_marked_copy(message)
+        ):
+            users = [other for other in kept if "user" in roles(tracer, other)]
+            cuts_last = any(tree.literal(getattr(getattr(v, "slice", None), "upper", None)) == -1 for v in views)
+            return Transient(message, users[0] if users else None, cuts_last)
+    return None
+
+
+def _whole_list(node: ast.AST | None) -> ast.AST | None:
+    while node and isinstance(parent(node), ast.BinOp | ast.IfExp | ast.Starred | ast.List):
+        node = parent(node)
+    return node
+
+
+def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
+    """The lists made for this request alone, on the way from the history."""
+    stored_in = {node for store in conversation.stores for node in store.lists}
+    feeding = {source for node in stored_in for source in conversation.lists.get(node, [])}
+    feeding |= {node for node in conversation.lists if isinstance(parent(node), ast.AugAssign)}
+    pending: list[ast.AST] = [value.node for value in conversation.tracer.values(sent) if isinstance(value, Built)]
+    views: set[ast.AST] = set()
+    while pending:
+        node = pending.pop()
+        sources = conversation.lists.get(node)
+        is_kept = node in stored_in or node in feeding
+        if sources and node not in views and not is_kept and not _becomes_history(conversation, node):
+            views.add(node)
+            pending += sources
+    return views
+
+
+def _becomes_history(conversation: Conversation, node: ast.AST) -> bool:
+    """Whether a list that holds the reply is made from this one, as in `history = sent + [reply]`."""
+    holders = [_whole_list(store.turn) for store in conversation.stores]
+    aliases = conversation.tracer.flow.aliases(node)
+    return node in holders or any(_whole_list(alias) in holders for alias in aliases)
+
+
+def _stored_before(conversation: Conversation, request: Request, turn: ast.expr) -> list[ast.expr]:
+    """What enters the history between the request and its reply."""
+    holder = parent(turn)
+    found = [e for e in getattr(holder, "elts", ()) if tree.start(e) < tree.start(turn)]
+    for growth in conversation.growths:
+        is_before_reply = tree.function_of(growth.node) is tree.function_of(turn) and tree.end(
+            growth.node
+        ) < tree.start(turn)
+        is_after_request = tree.function_of(turn) is not tree.function_of(request.site) or tree.start(
+            growth.node
+        ) > tree.start(request.site)
+        by_helper = tree.function_of(growth.node) is not tree.function_of(turn) and any(
+            tree.function_of(c[0]) is tree.function_of(request.site) and tree.start(c[0]) > tree.start(request.site)
+            for c in conversation.lifetime.chains(growth.node)
+        )
+        if ((is_before_reply and is_after_request) or by_helper) and not tree.contains(growth.node, turn):
+            found += getattr(growth.added, "elts", [growth.added]) if growth.many else [growth.added]
+    return [element.value if isinstance(element, ast.Starred) else element for element in found]
+
+
+def _is_same(conversation: Conversation, message: ast.expr, stored: ast.expr) -> bool:
+    tracer = conversation.tracer
+    if tree.same_code(message, stored):
+        return True
+    sent, kept = tracer.values(message), list(tracer.values(stored))
+    kept += [
+        item for value in kept if not isinstance(value.node, ast.Dict) for item in tracer.containers.iterate(value)
+    ]
+    if {value.node for value in sent} & {value.node for value in kept}:
+        return True
+
+    def contents(values: Iterable[Value]) -> set[ast.AST]:
+        entries = (entry for value in values for entry in tracer.containers.field(value, "content"))
+        return {found.node for entry in entries for found in tracer.values(entry.value, entry.frame)}
+
+    return bool(contents(sent)) and contents(sent) <= contents(kept)
+
+
+def _is_marked_copy(message: ast.expr) -> bool:
+    function = tree.function_of(message)
+    return (
+        only_moves_marker(message)
+        or (function is not None and "cache" in function.name)
+        or bool(helper_called(message))
+    )
+
+
+def _last_writes(conversation: Conversation, views: set[ast.AST]) -> list[ast.expr]:
+    """Assignments to the last message of a copy, or to its content."""
+    aliases = conversation.tracer.flow.all_aliases(views)
+    lasts = [
+        above
+        for alias in aliases
+        if isinstance(above := parent(alias), ast.Subscript) and tree.literal(above.slice) == -1
+    ]
+    is_deep = any(tree.called_name(view) == "deepcopy" or isinstance(view, ast.ListComp) for view in views)
+    targets = [*lasts, *(above for last in lasts if is_deep and isinstance(above := parent(last), ast.Subscript))]
+    writes = [target for target in targets if isinstance(target.ctx, ast.Store)]
+    return [w for w in writes if not only_moves_marker(tree.function_of(w) or tree.statement_of(w))]
+
+
+def _pop_before_store(conversation: Conversation, request: Request) -> ast.Call | None:
+    """`history.pop()` on the way from a successful request to storing its reply."""
+    function = tree.function_of(request.site)
+    turns = [store.turn for store in conversation.stores_of(request) if tree.function_of(store.turn) is function]
+    for name, call in filter(None, map(tree.method_call, conversation.aliases)):
+        if name == "pop" and not call.args and tree.function_of(call) is function:
+            on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(call))
+            exits = tree.always_exits(tree.block_of(tree.statement_of(call))) and not any(
+                tree.statement_of(turn) in tree.following(tree.statement_of(call)) for turn in turns
+            )
+            if (
+                not on_failure
+                and not exits
+                and any(tree.start(request.site) < tree.start(call) < tree.start(t) for t in turns)
+            ):
+                return call
+    return None

@@ -1,0 +1,47 @@
+"""Finds model IDs that look like a choice of model, but that no traced request uses."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.scopes import is_test_path
+from fable_migrate.analysis.selection import destination
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.api.model_ids import parse_model_id
+from fable_migrate.project import ConfigValue
+
+_CHOOSES = re.compile(r"(?i)^(?!.*(?:fall_?back|opus|sonnet|haiku)).*(?:model(?:_?(?:id|name))?|llm)$")
+_ASSIGNMENT = re.compile(rb"""(?i)model(?:_?(?:id|name))?(?:: [\w |\[\]]+)? = [^\n]{0,80}?claude-""")
+_MOST_IN_A_FILE = 4
+"""A file with more is a registry."""
+
+
+def unreached_ids(survey: Survey) -> Iterator[ast.AST | ConfigValue]:
+    reached = {selection.origin.config or selection.origin.node for selection in survey.reached}
+
+    def would_move(text: object) -> bool:
+        model_id = parse_model_id(text) if isinstance(text, str) else None
+        target = model_id and destination(model_id.model, survey.target, survey.options.sources)
+        return bool(model_id and target and target is not model_id.model)
+
+    values = survey.project.config_values()
+    per_file = Counter(value.path for value in values)
+    for value in values:
+        is_choice = value.keys and _CHOOSES.match(value.keys[-1]) and per_file[value.path] <= _MOST_IN_A_FILE
+        if is_choice and value not in reached and would_move(value.value) and not is_test_path(value.path + ".py"):
+            yield value
+    codebase = survey.tracer.codebase
+    paths = [
+        path for path in codebase.claude_paths if not is_test_path(path) and survey.project.matches(path, _ASSIGNMENT)
+    ]
+    for module in codebase.modules(paths):
+        classes = [node for node in module.source.tree.body if isinstance(node, ast.ClassDef)]
+        for statement in [*module.source.tree.body, *(s for cls in classes for s in cls.body)]:
+            given = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+            if given and _CHOOSES.match(tree.dotted(tree.assigned_target(given) or given)):
+                written = given.args[-1:] if isinstance(given, ast.Call) else [given]
+                yield from (node for node in written if would_move(tree.literal(node)) and node not in reached)

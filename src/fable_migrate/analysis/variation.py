@@ -1,0 +1,307 @@
+"""Whether an expression can differ between two requests of one conversation, and why."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.lifetime import Lifetime
+from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
+from fable_migrate.analysis.tracing.values import Built, Class, Instance, Invocation, Opaque, Package
+from fable_migrate.analysis.tree import Callable, parent
+
+_CHANGING = re.compile(
+    r"(?:datetime|arrow|pendulum|.*timezone).*\.(?:now|utcnow|today)|time\.(?:time|ctime|strftime|monotonic|localtime)"
+    r"|(?:random|uuid|secrets)\..*|input|next"
+)
+_PURE = re.compile(
+    r"\w+|(?:json|textwrap|string|os\.path|platform|sys|re|math|copy|typing|inspect|getpass|socket|yaml|jinja2|html)\..*"
+    r"|os\.(?:getenv|getcwd|environ.*)|pathlib\.Path(?:\.\w+|\(\)(?!.*(?:read|exists|glob|iterdir|open)).*)?|anthropic\..*"
+)
+_PURE_METHODS = frozenset(dir(str)) | {
+    *("get", "items", "keys", "values", "copy", "isoformat", "strftime", "render", "substitute", "safe_substitute"),
+    *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
+}
+MUTATORS = frozenset(
+    {
+        "append",
+        "extend",
+        "insert",
+        "pop",
+        "remove",
+        "clear",
+        "add",
+        "discard",
+        "update",
+        "setdefault",
+        "sort",
+        "popleft",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Cause:
+    node: ast.AST
+    certain: bool = True
+    """False when it only comes from outside the project, such as a file that is read again."""
+
+
+class Variation:
+    def __init__(self, conversation: Conversation, lifetime: Lifetime | None = None) -> None:
+        self._conversation = conversation
+        self._tracer = conversation.tracer
+        self._lifetime = lifetime or conversation.lifetime
+        self._seen: set[ast.AST] = set()
+        self._entered: list[ast.AST] = []
+
+    def cause(self, node: ast.expr) -> Cause | None:
+        """The most certain reason why the expression's value can change."""
+        self._seen = set()
+        first = None
+        for cause in self._causes(node):
+            if cause.certain:
+                return cause
+            first = first or cause
+        return first
+
+    def of_choice(self, node: ast.AST) -> Cause | None:
+        """Why the branch that holds the node may be taken on one request and not on another."""
+        causes = (self.cause(test) for test in self._deciding_tests(node))
+        return next(filter(None, causes), None)
+
+    def _deciding_tests(self, node: ast.AST) -> list[ast.expr]:
+        always = {test for request in self._lifetime.requests for test, _ in tree.guards(request)}
+        return [test for test, _ in tree.guards(node) if test not in always and not _only_bails_out(test, node)]
+
+    def _all(self, nodes: Iterable[ast.AST | None]) -> Iterator[Cause]:
+        return (cause for node in nodes if node for cause in self._causes(node))
+
+    def _causes(self, node: ast.AST) -> Iterator[Cause]:
+        if isinstance(node, ast.Constant) or node in self._seen or len(self._seen) > 4000:
+            return
+        self._seen.add(node)
+        if isinstance(node, ast.Name):
+            yield from self._variable(node)
+        elif isinstance(node, ast.Attribute):
+            yield from self._attribute(node)
+        elif isinstance(node, ast.Call):
+            yield from self._call(node)
+        elif isinstance(node, ast.Subscript) and (parts := self._selected_parts(node)) is not None:
+            yield from self._all(parts)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+            yield from self._all(tree.operands(node))
+        elif not isinstance(node, ast.Lambda):
+            children = (c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr | ast.comprehension))
+            yield from self._all(children)
+
+    def _selected_parts(self, node: ast.Subscript) -> list[ast.expr] | None:
+        """The first few blocks of a list, or the constant half of a split prompt, whatever the rest does."""
+        if helper_called(node.value) == "_split_prompt" and tree.literal(node.slice) == 0:
+            return []
+        count = tree.literal(node.slice.upper) if isinstance(node.slice, ast.Slice) and not node.slice.lower else None
+        if not isinstance(count, int) or count < 1:
+            return None
+        displays = [value.node for value in self._tracer.values(node.value)]
+        is_fresh = len(displays) == 1 and tree.function_of(displays[0]) and len(getattr(displays[0], "elts", ())) >= count
+        return displays[0].elts[:count] if is_fresh and isinstance(displays[0], ast.List) else None
+
+    def _variable(self, node: ast.Name) -> Iterator[Cause]:
+        if not isinstance(node.ctx, ast.Load) or self._picks_the_history(node):
+            return
+        yield from self._bindings(self._tracer.reaching.bindings(node))
+        yield from self._mutations(node)
+
+    def _picks_the_history(self, node: ast.Name) -> bool:
+        """The key of a per-user dict is the same throughout that user's conversation."""
+        bindings = set(self._tracer.reaching.bindings(node))
+        for alias in self._conversation.aliases:
+            key = alias.slice if isinstance(alias, ast.Subscript) else next(iter(getattr(alias, "args", ())), None)
+            is_lookup = isinstance(alias, ast.Subscript) or tree.called_name(alias) in ("get", "setdefault")
+            if is_lookup and isinstance(key, ast.Name) and bindings & set(self._tracer.reaching.bindings(key)):
+                return True
+        return False
+
+    def _bindings(self, bindings: list[ast.AST]) -> Iterator[Cause]:
+        repeated = [b for b in bindings if isinstance(b, ast.arg) or self._changes_midway(b)]
+        assigned = [binding for binding in repeated if not isinstance(binding, ast.arg | ast.alias)]
+        is_state = len(repeated) < len(bindings) or any(self._outlives_a_request(b, bindings) for b in assigned)
+        if assigned and is_state:
+            yield Cause(assigned[0])
+        for binding in bindings:
+            if isinstance(binding, ast.alias):
+                yield from self._imported(binding)
+            elif isinstance(binding, ast.arg):
+                yield from self._parameter(binding)
+            elif binding in repeated:
+                yield from self._assignment(binding, is_choice=len(bindings) > 1)
+
+    def _outlives_a_request(self, binding: ast.AST, bindings: list[ast.AST]) -> bool:
+        """Whether the variable is reassigned within a loop of requests that another assignment stands outside."""
+        loops = [loop for loop in tree.loops_around(binding) if self._lifetime.encloses_a_request(loop)]
+        return bool(loops) and any(not tree.contains(loops[0], other) for other in bindings)
+
+    def _changes_midway(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.alias | ast.ClassDef | tree.Def) or not self._lifetime.follows_a_request(node):
+            return False
+        # A change made together with a reset starts a new conversation.
+        block = tree.block_of(tree.statement_of(node))
+        resets = [
+            *self._lifetime.homes,
+            *(a for a in self._conversation.aliases if (tree.method_call(a) or [""])[0] == "clear"),
+        ]
+        is_loop_body = isinstance(parent(block[0]), tree.Loop | ast.Module)
+        sends = any(
+            tree.contains(s, c[0]) for s in block for r in self._lifetime.requests for c in self._lifetime.chains(r)
+        )
+        return is_loop_body or sends or not any(tree.statement_of(reset) in block for reset in resets)
+
+    def _imported(self, alias: ast.alias) -> Iterator[Cause]:
+        for value in self._tracer.bound(alias, None):
+            if (
+                isinstance(value, Built)
+                and self._lifetime.follows_a_request(value.node)
+                and tree.function_of(value.node)
+            ):
+                yield Cause(value.node)
+
+    def _assignment(self, binding: ast.AST, *, is_choice: bool) -> Iterator[Cause]:
+        holder = next(
+            a
+            for a in (binding, *tree.ancestors(binding))
+            if not isinstance(a, ast.expr) or isinstance(a, ast.NamedExpr)
+        )
+        if isinstance(holder, ast.For | ast.AsyncFor | ast.comprehension):
+            loop = parent(holder) if isinstance(holder, ast.comprehension) else holder
+            yield from (
+                [Cause(binding)] if loop and self._lifetime.encloses_a_request(loop) else self._causes(holder.iter)
+            )
+            return
+        if helper_called(getattr(holder, "value", None)) == "_split_prompt":
+            if getattr(parent(binding), "elts", [None])[0] is binding:
+                return
+        yield from self._all([getattr(holder, "value", None), getattr(holder, "context_expr", None)])
+        if isinstance(holder, ast.AugAssign) and isinstance(binding, ast.Name) and binding not in self._seen:
+            self._seen.add(binding)
+            yield from self._bindings(self._tracer.reaching.bindings(binding))
+        if is_choice or isinstance(holder, ast.AugAssign):
+            yield from self._control(binding)
+
+    def _control(self, node: ast.AST) -> Iterator[Cause]:
+        """What decides whether, and how often, a step of building a value runs."""
+        loops = [loop for loop in tree.loops_around(node) if not self._lifetime.encloses_a_request(loop)]
+        yield from self._all([*self._deciding_tests(node), *(getattr(loop, "iter", None) for loop in loops)])
+
+    def _parameter(self, parameter: ast.arg) -> Iterator[Cause]:
+        function = owner_of(parameter)
+        if is_receiver(parameter) or function in self._entered or parameter in self._seen:
+            return
+        self._seen.add(parameter)
+        callers = self._tracer.calls.callers(function)
+        if not callers:
+            is_repeated = self._lifetime.start is None and getattr(function, "name", "") != "__init__"
+            yield from [Cause(parameter, certain=False)] if is_repeated else []
+            return
+        ours = [pair for pair in callers if self._hands_over_history(pair[0])] or list(callers)
+        given = [(call, argument_for(parameter, callee, call) or default_of(parameter)) for call, callee in ours]
+        repeated = [(call, value) for call, value in given if self._lifetime.follows_a_request(call.node)]
+        if repeated and len({self._identity(value) for _, value in given}) > 1:
+            first = self._identity(given[0][1])
+            yield Cause(next(value or call.node for call, value in given if self._identity(value) != first))
+        yield from self._all(value for _, value in repeated)
+
+    def _hands_over_history(self, call: Invocation) -> bool:
+        return any(given in self._conversation.alias_set for given in (*call.args, *(k.value for k in call.keywords)))
+
+    def _identity(self, node: ast.expr | None) -> object:
+        if node is None:
+            return None
+        values = self._tracer.values(node)
+        return frozenset(getattr(value, "value", None) or ast.dump(value.node) for value in values)
+
+    def _attribute(self, node: ast.Attribute) -> Iterator[Cause]:
+        tracer = self._tracer
+        for owner in tracer.values(node.value):
+            writers: Iterable[ast.AST] = ()
+            if isinstance(owner, Instance | Class):
+                for getter in tracer.objects.methods(owner, node.attr):
+                    yield from self._function(getter.node) if decorated(getter.node, "property") else ()
+                writers = tracer.objects.writers(owner.node, node.attr)
+            elif isinstance(owner, Package) and (module := tracer.codebase.at(owner.stem)):
+                writers = [*module.globals(node.attr), *tracer.outside.same_slot(node, ast.Store)]
+            elif isinstance(owner, Opaque):
+                writers = tracer.outside.same_slot(node, ast.Store)
+            yield from (Cause(writer) for writer in writers if self._changes_midway(writer) and not _is_lazy(writer))
+        yield from self._mutations(node)
+        yield from self._causes(node.value)
+
+    def _mutations(self, node: ast.expr) -> Iterator[Cause]:
+        read = tree.read_from(node)
+        wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
+        for value in self._tracer.values(node):
+            if not isinstance(value, Built) or isinstance(value.node, ast.JoinedStr):
+                continue
+            is_rebuilt = self._changes_midway(value.node) and isinstance(
+                tree.assigned_target(value.node), ast.Name | None
+            )
+            for alias in self._tracer.flow.aliases(value.node):
+                change = _mutation_of(alias, wanted)
+                if change and self._changes_midway(change) and not _is_lazy(change):
+                    if is_rebuilt and not self._outlives_a_request(change, [value.node]):
+                        yield from self._all([*getattr(change, "args", ()), tree.assigned_value(change)])
+                        yield from self._control(change)
+                    else:
+                        yield Cause(change)
+
+    def _call(self, node: ast.Call) -> Iterator[Cause]:
+        tracer = self._tracer
+        callees = tracer.calls.callees(tracer.calls.invocation(node))
+        paths = tracer.paths(node.func)
+        if any(_CHANGING.fullmatch(path) for path in paths):
+            yield Cause(node)
+        yield from self._all([getattr(node.func, "value", None), *node.args, *(k.value for k in node.keywords)])
+        for callee in callees:
+            yield from () if decorated(callee.node, "cache", "lru_cache") else self._function(callee.node)
+        is_pure = tree.called_name(node) in _PURE_METHODS or all(_PURE.fullmatch(path) for path in paths)
+        if not callees and (not is_pure or paths == ["open"]):
+            yield Cause(node, certain=False)
+
+    def _function(self, function: Callable) -> Iterator[Cause]:
+        self._entered.append(function)
+        results = self._tracer.results.returned(function)
+        found = [*self._all(results), *(c for result in results if len(results) > 1 for c in self._control(result))]
+        self._entered.pop()
+        return iter(found)
+
+
+def _mutation_of(alias: ast.expr, key: object) -> ast.AST | None:
+    """The node that changes a container in place, unless it plainly sets a key other than `key`."""
+    above = parent(alias)
+    if isinstance(above, ast.Subscript) and above.value is alias and not isinstance(above.ctx, ast.Load):
+        written = tree.literal(above.slice)
+        return above if written != "cache_control" and (None in (key, written) or written == key) else None
+    if isinstance(above, ast.AugAssign) and above.target is alias and not isinstance(alias, ast.Name):
+        return alias
+    name, call = tree.method_call(alias) or ("", None)
+    return call if name in MUTATORS else None
+
+
+def _is_lazy(writer: ast.AST) -> bool:
+    """`if self.prompt is None: self.prompt = ...` runs once."""
+    name = re.escape(source_text(writer).rpartition(".")[2])
+    unset = re.compile(rf"""not [\w.]*{name}|[\w.]*{name} is None|["']{name}["'] not in .*""")
+    return any(wanted and unset.fullmatch(source_text(test)) for test, wanted in tree.guards(writer))
+
+
+def _only_bails_out(test: ast.expr, node: ast.AST) -> bool:
+    """An earlier `if ...: continue` or `raise` skips the request; it does not choose between values."""
+    branch = parent(test)
+    if not isinstance(branch, ast.If) or tree.contains(branch, node):
+        return False
+    return not isinstance(branch.body[-1], ast.Return) or not isinstance(tree.statement_of(node), ast.Return)

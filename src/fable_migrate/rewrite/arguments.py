@@ -1,0 +1,216 @@
+"""Sets and removes one request's arguments, wherever they are written.
+
+An edit is made where the argument is written. If other models are sent from there too, it depends on the
+model. If that cannot be said there, the dict of arguments is adjusted on its way into the call.
+"""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import module_of, scope_of
+from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.tree import parent
+from fable_migrate.api.models import Can
+from fable_migrate.rewrite.code import Refusal, all_of, branch, quoted, ref, tight
+from fable_migrate.rewrite.gates import gate, model_code, spread_of
+
+if TYPE_CHECKING:
+    from fable_migrate.rewrite.plan import Plan
+
+OLD = "\2"
+"""In new code for an argument, stands for its present value."""
+_HAS_OMIT = (0, 69)
+_HAS_OUTPUT_CONFIG = (0, 77)
+
+
+class Arguments:
+    def __init__(self, plan: Plan, request: Request) -> None:
+        self._plan = plan
+        self._request = request
+        self._removed: list[Entry] = []
+        self._overrides: dict[str, str | None] = {}
+        self._override_needs = Can.NOTHING
+
+    def sdk_is_before(self, version: tuple[int, ...]) -> bool:
+        """Whether the project allows an SDK older than `version`."""
+        allowed = self._plan.survey.project.sdk_range(module_of(self._request.call).path)
+        return self._request.route.name == "sdk" and bool(allowed and allowed.lowest and allowed.lowest < version)
+
+    def _sharers(self, entry: Entry) -> list[Request]:
+        return [sender for sender in self._plan.survey.senders(entry.value) if sender is not self._request]
+
+    def _is_gated(self, entry: Entry, needs: Can) -> bool:
+        senders = (self._request, *self._sharers(entry))
+        return any(not sender.models.moving or sender.models.needs_gate(needs) for sender in senders)
+
+    def is_editable(self, entry: Entry, needs: Can = Can.NOTHING) -> bool:
+        if self._plan.survey.is_sent_elsewhere(entry):
+            return False
+        return (
+            not self._is_gated(entry, needs) or model_code(self._request, entry.value, self._sharers(entry)) is not None
+        )
+
+    def _gate(self, entry: Entry, needs: Can, *, on_target: bool = True) -> str:
+        if not self._is_gated(entry, needs):
+            return ""
+        return gate(self._request, entry.value, self._sharers(entry), on_target=on_target)
+
+    def replace(self, entry: Entry, arm: ast.expr, code: str, needs: Can = Can.NOTHING) -> None:
+        """Gives one arm of the argument's value another value."""
+        if not self.is_editable(entry, needs):
+            self.override(entry, code.replace(OLD, self.read(entry)), needs)
+            return
+        code = code.replace(OLD, ref(arm))
+        if test := self._gate(entry, needs):
+            code = f"{code} if {test} else {branch(arm)}"
+            code = f"({code})" if isinstance(above := parent(arm), ast.IfExp) and above.body is arm else code
+        self._plan.draft(arm).replace(arm, code, sets_argument=True)
+
+    def remove(self, entry: Entry, needs: Can = Can.NOTHING) -> None:
+        if not self.is_editable(entry, needs):
+            self.override(entry, None, needs)
+            return
+        draft, value = self._plan.draft(entry.value), entry.value
+        test = self._gate(entry, needs)
+        if statement := _statement_setting(entry):
+            if test:
+                draft.restate(statement, f"if {self._gate(entry, needs, on_target=False)}:\n    {ref(statement)}")
+            else:
+                draft.remove(statement)
+        elif not isinstance(parent(value), ast.keyword | ast.Dict):
+            raise Refusal("it is set inside a larger expression", value)
+        elif not test:
+            draft.remove_item(value)
+            self._removed.append(entry)
+        elif omit := self._omit(entry.holder):
+            draft.replace(value, f"{omit} if {test} else {branch(value)}", sets_argument=True)
+        else:
+            draft.swap_item(value, f"**({{}} if {test} else {{{quoted(str(entry.key))}: {ref(value)}}})")
+
+    def add(self, key: str, code: str, beside: Entry, needs: Can = Can.NOTHING, when: str = "") -> None:
+        """Adds an argument next to `beside`, so that it is given whenever that one is, and `when` holds."""
+        paths = self._request.route.paths(key)
+        path = paths[-1] if key == "output_config" and self.sdk_is_before(_HAS_OUTPUT_CONFIG) else paths[0]
+        outer, _, name = path.rpartition(".")
+        if not self.is_editable(beside, needs):
+            self.override(Entry(path, beside.value, None, beside.holder), code, needs)
+            return
+        test = all_of(self._gate(beside, needs), when)
+        is_inside_outer = bool(outer) and beside in self._request.at_path(f"{outer}.{beside.key}")
+        if outer and not is_inside_outer:
+            self._add_nested(outer, name, code, beside, test)
+        elif outer or beside in self._request.entries:
+            self._add_beside(name, code, beside, test)
+        else:
+            self._add_beside(name, code, self._request.written("model")[0], test)
+
+    def _add_nested(self, outer: str, name: str, code: str, beside: Entry, test: str) -> None:
+        existing = self._request.at_path(outer)
+        if not existing:
+            top = beside if beside in self._request.entries else self._request.written("model")[0]
+            self._add_beside(outer, f"{{{quoted(name)}: {code}}}", top, test)
+        elif len(existing) == 1 and self._request.is_unconditional(existing[0]):
+            self.merge(existing[0].value, name, code, test)
+        else:
+            raise Refusal(f"`{outer}` is set only on some paths", existing[0].value)
+
+    def merge(self, mapping: ast.expr, name: str, code: str, test: str = "") -> None:
+        """Adds a key to a dict that is an argument's value."""
+        item = f"**({{{quoted(name)}: {code}}} if {test} else {{}})" if test else f"{quoted(name)}: {code}"
+        if isinstance(mapping, ast.Dict):
+            self._plan.draft(mapping).add_item(mapping, item)
+        else:
+            may_be_none = any(getattr(v, "value", True) is None for v in self._request.tracer.values(mapping))
+            spread = f"({branch(mapping)} or {{}})" if may_be_none else tight(mapping)
+            self._plan.draft(mapping).replace(mapping, f"{{**{spread}, {item}}}")
+
+    def _add_beside(self, name: str, code: str, beside: Entry, test: str) -> None:
+        draft, holder = self._plan.draft(beside.value), beside.holder
+        if statement := _statement_setting(beside):
+            setter = statement.value.func if isinstance(statement, ast.Expr) else tree.assigned_target(beside.value)  # type: ignore[attr-defined]
+            line = f"{ref(setter.value)}[{quoted(name)}] = {code}"  # type: ignore[union-attr]
+            draft.beside(statement, f"if {test}:\n    {line}" if test else line)
+            return
+        assert isinstance(holder, ast.expr)
+        if test and (omit := self._omit(holder)):
+            item = f"{name}={code} if {test} else {omit}"
+        elif test:
+            item = f"**({{{quoted(name)}: {code}}} if {test} else {{}})"
+        else:
+            item = f"{name}={code}" if isinstance(holder, ast.Call) else f"{quoted(name)}: {code}"
+        draft.add_item(holder, item, after=beside.value)
+
+    def _omit(self, holder: ast.AST) -> str | None:
+        """The SDK's marker for an argument that is not given, where the file can already import the SDK."""
+        if holder is not self._request.call or self._request.route.name != "sdk":
+            return None
+        name = "NOT_GIVEN" if self.sdk_is_before(_HAS_OMIT) else "omit"
+        if scope_of(holder).owner("anthropic") and not _is_for_typing_only(
+            scope_of(holder).module.globals("anthropic")
+        ):
+            return f"anthropic.{name}"
+        body = module_of(holder).source.tree.body
+        if any(isinstance(statement, ast.ImportFrom) and statement.module == "anthropic" for statement in body):
+            self._plan.draft(holder).imports["anthropic", name] = None
+            return name
+        return None
+
+    def read(self, entry: Entry) -> str:
+        """Code for the argument's value at the call."""
+        if entry.holder is self._request.body:
+            return ref(entry.value)
+        spread = spread_of(self._request)
+        if spread is None or not tree.is_plain(spread):
+            raise Refusal("its arguments are built in another place and shared", entry.value)
+        return f"{ref(spread)}[{quoted(str(entry.key))}]"
+
+    def override(self, entry: Entry, code: str | None, needs: Can = Can.NOTHING) -> None:
+        is_nested = "." in str(entry.key) or (entry.key_node is not None and entry not in self._request.entries)
+        is_sometimes = code is not None and not self._request.is_unconditional(entry)
+        if spread_of(self._request) is None or is_nested or is_sometimes:
+            raise Refusal("the argument is shared with requests to other models", entry.value)
+        self._overrides[str(entry.key)] = code
+        self._override_needs |= needs
+
+    def settle(self) -> None:
+        for entry in self._removed:
+            holder = entry.holder
+            is_wrapper = isinstance(holder, ast.Dict) and isinstance(parent(holder), ast.keyword)
+            if is_wrapper and isinstance(holder, ast.Dict) and holder is not self._request.body:
+                if self._plan.draft(holder).is_emptied(holder):
+                    self._plan.draft(holder).remove_item(holder)
+        if self._overrides and (spread := spread_of(self._request)):
+            self._plan.draft(spread).replace(spread, self._adjusted(spread), sets_argument=True)
+
+    def _adjusted(self, spread: ast.expr) -> str:
+        dropped = [quoted(key) for key, code in self._overrides.items() if code is None]
+        changed = [f"{quoted(key)}: {code}" for key, code in self._overrides.items() if code is not None]
+        code = tight(spread)
+        if dropped:
+            test = f"!= {dropped[0]}" if len(dropped) == 1 else f"not in ({', '.join(dropped)})"
+            code = f"{{k: v for k, v in {code}.items() if k {test}}}"
+        if changed:
+            code = f"{{**{code}, {', '.join(changed)}}}"
+        twins = [other for other in self._plan.survey.all_requests if other.call is self._request.call]
+        if any(not twin.models.moving or twin.models.needs_gate(self._override_needs) for twin in twins):
+            return f"({code} if {gate(self._request, spread, twins)} else {branch(spread)})"
+        return code
+
+
+def _statement_setting(entry: Entry) -> ast.stmt | None:
+    """The statement that does nothing but set the key."""
+    if isinstance(entry.holder, ast.stmt):
+        return entry.holder
+    call = parent(entry.holder) if isinstance(entry.holder, ast.Dict) else entry.holder
+    statement = parent(call) if call else None
+    count = len(entry.holder.values if isinstance(entry.holder, ast.Dict) else getattr(call, "keywords", ()))
+    is_only = tree.called_name(call) == "setdefault" or (tree.called_name(call) == "update" and count == 1)
+    return statement if isinstance(statement, ast.Expr) and is_only else None
+
+
+def _is_for_typing_only(bindings: list[ast.AST]) -> bool:
+    return bool(bindings) and all("TYPE_CHECKING" in str([ast.unparse(t) for t, _ in tree.guards(b)]) for b in bindings)

@@ -1,0 +1,210 @@
+"""What a rule can ask for. Code is written with `code.ref` for the user's own expressions.
+
+`needs` names what a model must support for the edit to be safe. The edit is made conditional on the model
+wherever one without it can still be sent.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.tracing.values import Const, Entry
+from fable_migrate.api.models import Can
+from fable_migrate.rewrite.code import Refusal, all_of
+from fable_migrate.rewrite.gates import gate_or_nothing
+from fable_migrate.rewrite.turns import Addition
+
+if TYPE_CHECKING:
+    from fable_migrate.rewrite.plan import Plan
+
+
+class Intent(Protocol):
+    def apply(self, plan: Plan) -> None: ...
+
+
+@dataclass(frozen=True)
+class SetArgument:
+    """`code` may hold `OLD`. With `arm`, only that arm of a conditional value changes."""
+
+    request: Request
+    entry: Entry
+    code: str
+    needs: Can = Can.NOTHING
+    arm: ast.expr | None = None
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).replace(self.entry, self.arm or self.entry.value, self.code, self.needs)
+
+
+@dataclass(frozen=True)
+class RemoveArgument:
+    request: Request
+    entry: Entry
+    needs: Can = Can.NOTHING
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).remove(self.entry, self.needs)
+
+
+@dataclass(frozen=True)
+class AddArgument:
+    request: Request
+    key: str
+    code: str
+    beside: Entry
+    needs: Can = Can.NOTHING
+    when: str = ""
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).add(self.key, self.code, self.beside, self.needs, self.when)
+
+
+@dataclass(frozen=True)
+class MergeKey:
+    """Adds a key to the dict that an argument holds."""
+
+    request: Request
+    mapping: ast.expr
+    key: str
+    code: str
+    needs: Can = Can.NOTHING
+    when: str = ""
+
+    def apply(self, plan: Plan) -> None:
+        test = all_of(gate_or_nothing(self.request, self.mapping, self.needs), self.when)
+        plan.arguments(self.request).merge(self.mapping, self.key, self.code, test)
+
+
+@dataclass(frozen=True)
+class AppendMessage:
+    """Sends messages after the last turn. If the reply is stored with its thinking, they are stored before it."""
+
+    request: Request
+    addition: Addition
+    sent_as: ast.expr | None = None
+
+    def apply(self, plan: Plan) -> None:
+        if self.addition.is_system and not self.request.takes_system_messages:
+            raise Refusal("its platform takes no system message within a conversation", self.request.call)
+        turn = plan.turn(self.request)
+        turn.additions.append(self.addition)
+        turn.sent_as = self.sent_as or turn.sent_as
+
+
+@dataclass(frozen=True)
+class KeepSentTail:
+    """Stores, with the reply, whatever a copy of the history gained before it was sent."""
+
+    request: Request
+
+    def apply(self, plan: Plan) -> None:
+        plan.turn(self.request).keep_sent_tail()
+
+
+@dataclass(frozen=True)
+class AddBeta:
+    request: Request
+    beta: str
+    needs: Can = Can.NOTHING
+
+    def apply(self, plan: Plan) -> None:
+        plan.turn(self.request).betas[self.beta] = self.needs
+
+
+@dataclass(frozen=True)
+class CheckReply:
+    """Statements, which may hold `REPLY`, to run as soon as the reply is there."""
+
+    request: Request
+    code: str
+
+    def apply(self, plan: Plan) -> None:
+        checks = plan.turn(self.request).checks
+        checks += [self.code] if self.code not in checks else []
+
+
+@dataclass(frozen=True)
+class SetLiteral:
+    """Changes a string or number where it is written, in Python or in a config file."""
+
+    origin: Const
+    text: str
+
+    def apply(self, plan: Plan) -> None:
+        if config := self.origin.config:
+            plan.config[config.path][config] = self.text
+        elif isinstance(self.origin.value, str):
+            plan.draft(self.origin.node).replace_text(self.origin.node, self.origin.value, self.text)
+        else:
+            plan.draft(self.origin.node).replace(self.origin.node, self.text)
+
+
+@dataclass(frozen=True)
+class Replace:
+    node: ast.AST
+    code: str
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.node).replace(self.node, self.code)
+
+
+@dataclass(frozen=True)
+class AddItem:
+    container: ast.expr
+    code: str
+    after: ast.AST | None = None
+    before: ast.AST | None = None
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.container).add_item(self.container, self.code, after=self.after, before=self.before)
+
+
+@dataclass(frozen=True)
+class RemoveItem:
+    value: ast.expr
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.value).remove_item(self.value)
+
+
+@dataclass(frozen=True)
+class AddStatement:
+    near: ast.AST
+    code: str
+    before: bool = False
+
+    def apply(self, plan: Plan) -> None:
+        draft = plan.draft(self.near)
+        (draft.before if self.before else draft.after)(tree.statement_of(self.near), self.code)
+
+
+@dataclass(frozen=True)
+class Restate:
+    statement: ast.stmt
+    code: str
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.statement).restate(self.statement, self.code)
+
+
+@dataclass(frozen=True)
+class RemoveStatement:
+    near: ast.AST
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.near).remove(tree.statement_of(self.near))
+
+
+@dataclass(frozen=True)
+class Refuse:
+    """Says why the rule cannot fix this with certainty."""
+
+    reason: str
+    node: ast.AST | None = None
+
+    def apply(self, plan: Plan) -> None:
+        raise Refusal(self.reason, self.node)

@@ -1,0 +1,170 @@
+"""Keeps the other readers of a history working once it also holds system messages."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.evaluation import FREE, Evaluator, Record
+from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.history_edits import find_edits
+from fable_migrate.analysis.tracing.values import Opaque
+from fable_migrate.analysis.tree import parent
+from fable_migrate.rewrite.code import Refusal, ref
+
+if TYPE_CHECKING:
+    from fable_migrate.rewrite.plan import Plan
+
+_Loop = ast.For | ast.AsyncFor | ast.comprehension
+
+
+def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: bool) -> None:
+    if (conversation, has_extra_keys) in plan.adapted:
+        return
+    plan.adapted.add((conversation, has_extra_keys))
+    if cuts := [edit for edit in find_edits(conversation) if edit.moves_turns]:
+        raise Refusal(
+            "the history is also cut, which could leave a system message where the API refuses it", cuts[0].node
+        )
+    for alias in conversation.aliases:
+        is_read = isinstance(getattr(alias, "ctx", ast.Load()), ast.Load) and not helper_called(parent(alias))
+        if is_read and not helper_called(alias) and _sees_difference(conversation, alias, has_extra_keys):
+            plan.draft(alias).replace(alias, f"_dialogue({ref(alias)})")
+    for request in conversation.requests:
+        for entry in request.written("messages") if request not in conversation.moving else ():
+            if not helper_called(entry.value):
+                plan.draft(entry.value).replace(entry.value, f"_dialogue({ref(entry.value)})")
+
+
+def _sees_difference(conversation: Conversation, alias: ast.expr, has_extra_keys: bool) -> bool:
+    above = parent(alias)
+    name, call = tree.method_call(alias) or ("", None)
+    if call and name == "pop" and not _pops_unanswered_turn(conversation, call):
+        raise Refusal("turns are popped from the history by position", call)
+    if isinstance(above, ast.Subscript) and above.value is alias:
+        # A stored system message always has the reply after it, so the ends are the same.
+        is_end = tree.literal(above.slice) in (0, -1)
+        if not isinstance(above.ctx, ast.Load) or above in conversation.lists:
+            if not is_end and any(
+                isinstance(tree.literal(n), int) and tree.literal(n) < -1 for n in ast.walk(above.slice)
+            ):  # type: ignore[operator]
+                raise Refusal("the history is changed by position", above)
+            return False
+        is_from_end = isinstance(getattr(above.slice, "lower", above.slice), ast.UnaryOp)
+        return not is_end and (is_from_end or not any(isinstance(n, ast.Name) for n in ast.walk(above.slice)))
+    if isinstance(above, ast.Call) and tree.called_name(above) == "len":
+        return _counts_turns(conversation, above)
+    loop = parent(above) if above and tree.called_name(above) in ("enumerate", "reversed") else above
+    return (
+        isinstance(loop, _Loop) and tree.contains(loop.iter, alias) and _loop_minds(conversation, loop, has_extra_keys)
+    )
+
+
+def _pops_unanswered_turn(conversation: Conversation, call: ast.Call) -> bool:
+    statement = tree.statement_of(call)
+    if any('"user"' in ast.unparse(test).replace("'", '"') for test, wanted in tree.guards(call) if wanted):
+        return True
+    pops = [s for s in tree.block_of(statement) if isinstance(s, ast.Expr) and tree.called_name(s.value) == "pop"]
+    on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(call))
+    function = tree.function_of(call)
+    later_stores = [
+        s for s in conversation.stores if tree.function_of(s.turn) is function and tree.start(s.turn) > tree.start(call)
+    ]
+    follows_request = any(
+        tree.function_of(r.site) is function and tree.start(r.site) < tree.start(call) for r in conversation.requests
+    )
+    return len(pops) < 2 and not call.args and (on_failure or (bool(later_stores) and follows_request))
+
+
+def _counts_turns(conversation: Conversation, length: ast.Call) -> bool:
+    """Whether a length is a count that someone sees or tests, not a position or a test for emptiness."""
+    for use in conversation.tracer.flow.aliases(length):
+        for above, _ in tree.enclosing(use):
+            if isinstance(above, ast.Subscript) or tree.called_name(above) == "range":
+                return False
+            if isinstance(above, ast.Compare):
+                return not any(tree.literal(side) == 0 for side in above.comparators) and not isinstance(
+                    parent(above), ast.While
+                )
+            if tree.called_name(above) in ("debug", "info"):
+                return False
+    return True
+
+
+def _loop_minds(conversation: Conversation, loop: _Loop, has_extra_keys: bool) -> bool:
+    tracer = conversation.tracer
+    names = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
+    reads: list[ast.expr] = list(tracer.reaching.reads(names[-1], names[-1].id)) if names else []
+    system = Record(role="system", content="text")
+    evaluator = Evaluator(tracer, lambda node: system if node in reads else FREE)
+    live = [read for read in reads if evaluator.passes(tree.guards(read)) is not False]
+    whole = parent(loop) if isinstance(loop, ast.comprehension) else loop
+    copies = [growth.added for growth in conversation.growths if copying_loop(tracer, growth) is loop]
+    copies += [whole.elt] if whole in conversation.lists and isinstance(whole, ast.ListComp) else []
+    if copies:
+        kept = [arm for copy in copies for arm in tree.arms(copy) if evaluator.passes(tree.guards(arm)) is not False]
+        if not kept or not all(_copies_whole(conversation, arm, reads, has_extra_keys) for arm in kept):
+            raise Refusal("the history is converted before it is sent, which may lose a system message", loop.iter)
+        return False
+    tests_role = [
+        read
+        for read in live
+        if (found := tree.read_from(read)) and found[1] == "role" and isinstance(parent(found[0]), ast.Compare)
+    ]
+    if len(tests_role) == len(live) and not (
+        isinstance(loop, ast.For) and any(s.orelse for s in loop.body if isinstance(s, ast.If))
+    ):
+        return False
+    is_loaded = any(isinstance(value, Opaque) for alias in conversation.aliases for value in tracer.values(alias))
+    if is_loaded and _builds_messages(whole):
+        raise Refusal("the history is converted before it is saved, which may lose a system message", loop.iter)
+    if len(names) > 1 and any(
+        isinstance(parent(read), ast.Subscript) for read in tracer.reaching.reads(names[0], names[0].id)
+    ):
+        raise Refusal("the history is read by position", loop.iter)
+    return True
+
+
+def _builds_messages(node: ast.AST | None) -> bool:
+    inner = list(ast.walk(node)) if node else []
+    prints = any(tree.called_name(call) in ("print", "write", "markdown", "echo", "chat_message") for call in inner)
+    return not prints and any(
+        isinstance(n, ast.Dict) or tree.called_name(n) in ("append", "execute", "dumps") for n in inner
+    )
+
+
+def _copies_whole(
+    conversation: Conversation, node: ast.expr, reads: list[ast.expr], has_extra_keys: bool, depth: int = 0
+) -> bool:
+    tracer = conversation.tracer
+    if node in reads:
+        return True
+    if isinstance(node, ast.Dict):
+        spreads = [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
+        role = tree.field_read(tree.dict_item(node, "role"))
+        return any(spread in reads for spread in spreads) or (
+            not has_extra_keys and role is not None and role[0] in reads
+        )
+    if isinstance(node, ast.Name):
+        inner = list(filter(None, map(tree.assigned_value, tracer.reaching.bindings(node))))
+    elif isinstance(node, ast.Call) and tree.called_name(node) in ("dict", "copy", "deepcopy"):
+        return any(child in reads for child in ast.walk(node))
+    elif isinstance(node, ast.Call):
+        inner = [
+            r
+            for callee in tracer.calls.callees(tracer.calls.invocation(node))
+            for r in tracer.results.returned(callee.node)
+        ]
+        reads = [
+            *reads,
+            *(found for given in node.args if given in reads for found in tracer.calls.reads_inside(given)),
+        ]
+    else:
+        return False
+    return (
+        depth < 3
+        and bool(inner)
+        and all(_copies_whole(conversation, i, reads, has_extra_keys, depth + 1) for i in inner)
+    )

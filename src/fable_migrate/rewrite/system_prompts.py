@@ -1,0 +1,203 @@
+"""The intents that give all requests of a conversation one `system`, and append the rest."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.prompts import CHANGE, Outliner
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import scope_of
+from fable_migrate.analysis.tracing.values import Const, Entry
+from fable_migrate.analysis.variation import Variation
+from fable_migrate.api.models import Can
+from fable_migrate.rewrite.arguments import OLD
+from fable_migrate.rewrite.code import ref, tight
+from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.intents import (
+    AddArgument,
+    AppendMessage,
+    Intent,
+    Refuse,
+    RemoveArgument,
+    RemoveItem,
+    Replace,
+    SetArgument,
+)
+from fable_migrate.rewrite.prompts import split_in_source, split_marks
+from fable_migrate.rewrite.turns import HISTORY, Addition
+
+_NEEDS = Can.SYSTEM_MESSAGE
+
+
+@dataclass
+class _Parted:
+    """One request's prompt, parted."""
+
+    edits: list[Intent]
+    varying: str
+    uses: tuple[ast.expr, ...] = ()
+    prelude: str = ""
+    keeps_some: bool = True
+    fixed: str = field(default="")
+    """Code for the whole new `system`, where that is one plain expression."""
+
+
+class SystemPrompts:
+    def __init__(self, conversation: Conversation, variation: Variation, requests: list[Request]) -> None:
+        self._conversation = conversation
+        self._tracer = conversation.tracer
+        self._variation = variation
+        self._outliner = Outliner(self._tracer, variation)
+        self._requests = requests
+        self._main = requests[0]
+
+    @property
+    def has_constant_part(self) -> bool:
+        return any(self._parted(self._main, entry).keeps_some for entry in self._main.given("system"))
+
+    def intents(self) -> Iterator[Intent]:
+        main = _code_of(self._main)
+        others = [request for request in self._requests if _code_of(request) != main]
+        in_turn = [request for request in others if self._conversation.stores_of(request)]
+        for request in self._requests:
+            entries = request.given("system")
+            if len(entries) > 1 or (entries and not self._is_always_given(request, entries[0])):
+                yield Refuse("`system` is set differently on different paths", entries[-1].value)
+            elif in_turn:
+                yield from self._among_equals(request, entries)
+            elif request in others:
+                yield from self._aside(request, entries)
+            elif entries and self._variation.cause(entries[0].value):
+                yield from self._append(request, self._parted(request, entries[0]))
+
+    def _is_always_given(self, request: Request, entry: Entry) -> bool:
+        """`if prompt: kwargs["system"] = prompt` counts: an empty prompt is no prompt."""
+        tests = [test for test, _ in tree.guards(entry.value) if (test, _) not in tree.guards(request.site)]
+        return request.is_unconditional(entry) or all(
+            any(tree.same_code(t, n) for n in ast.walk(entry.value)) for t in tests
+        )
+
+    def _append(self, request: Request, parted: _Parted) -> Iterator[Intent]:
+        code = f"_context_update({HISTORY}, {parted.varying})"
+        yield from parted.edits
+        yield AppendMessage(request, Addition("update", code, True, _NEEDS, "", parted.uses, parted.prelude))
+
+    def _among_equals(self, request: Request, entries: list[Entry]) -> Iterator[Intent]:
+        """Requests that take turns with different prompts keep the terms that all of them start with."""
+        terms = [tree.operands(entry.value) if (entry := r.only("system")) else [] for r in self._requests]
+        first = terms[0][0] if all(terms) else None
+        is_shared = first and all(tree.same_code(first, own[0]) for own in terms) and not self._variation.cause(first)
+        if not entries:
+            yield from self._append(request, _Parted([], '""'))
+        elif is_shared:
+            own, *rest = tree.operands(entries[0].value)
+            edits: list[Intent] = [SetArgument(request, entries[0], ref(own), _NEEDS)] if rest else []
+            yield from self._append(request, _Parted(edits, " + ".join(map(tight, rest)) or '""', tuple(rest)))
+        else:
+            yield from self._append(request, self._whole(request, entries[0]))
+
+    def _aside(self, request: Request, entries: list[Entry]) -> Iterator[Intent]:
+        """A request on the side, such as for a summary, takes the conversation's `system` and appends its own."""
+        main = self._main.only("system")
+        varies = main is not None and self._variation.cause(main.value) is not None
+        fixed = "" if main is None else self._parted(self._main, main).fixed if varies else ref(main.value)
+        can_share = request.takes_system_messages and (
+            main is None or (fixed and is_visible(self._tracer, main.value, request.site))
+        )
+        if not can_share or request.frame or (self._main.given("system") and not main):
+            yield from (SetArgument(request, entry, f"_without_thinking({OLD})") for entry in request.given("messages"))
+            return
+        if not entries:
+            yield AddArgument(request, "system", fixed, request.written("model")[0], _NEEDS)
+            return
+        yield SetArgument(request, entries[0], fixed, _NEEDS) if fixed else RemoveArgument(request, entries[0], _NEEDS)
+        code = f'{{"role": "system", "content": {ref(entries[0].value)}}}'
+        yield AppendMessage(request, Addition("update", code, uses=(entries[0].value,)))
+
+    def _whole(self, request: Request, entry: Entry) -> _Parted:
+        values = self._tracer.values(entry.value, entry.frame)
+        is_text = all(
+            isinstance(v.node, ast.JoinedStr | ast.BinOp) or isinstance(getattr(v, "value", None), str) for v in values
+        )
+        code = ref(entry.value) if is_text else f"_prompt_text({ref(entry.value)})"
+        return _Parted([RemoveArgument(request, entry, _NEEDS)], code, (entry.value,), keeps_some=False)
+
+    def _parted(self, request: Request, entry: Entry) -> _Parted:
+        displays = [
+            value.node for value in self._tracer.values(entry.value, entry.frame) if not isinstance(value, Const)
+        ]
+        if any(isinstance(display, ast.List) for display in displays):
+            return self._parted_blocks(request, entry, displays)
+        return self._parted_text(request, entry, entry.value) or self._whole(request, entry)
+
+    def _parted_text(self, request: Request, entry: Entry, node: ast.expr) -> _Parted | None:
+        is_gated = request.models.needs_gate(_NEEDS)
+
+        def set_to(target: ast.expr, code: str) -> list[Intent]:
+            return [SetArgument(request, entry, code, _NEEDS, target) if target is node else Replace(target, code)]
+
+        written = node if is_gated else self._sole_definition(node) or node
+        if (split := split_in_source(self._outliner, written)) and split.fixed:
+            return _Parted(
+                set_to(written, split.fixed),
+                split.varying,
+                split.uses,
+                fixed=split.fixed if node is entry.value else "",
+            )
+        outline = self._outliner.outline(node)
+        if CHANGE not in outline or not (marks := split_marks(outline)):
+            return None
+        call = f"_split_prompt({ref(node)}, {marks})"
+        messages = request.only("messages")
+        names = [
+            name for name in ("system", "fixed_prompt", "context", "prompt_context") if not scope_of(node).owner(name)
+        ]
+        fixed, varying = (
+            next((name for name in names if word in name), None)
+            for word in ("system" if "system" in names else "fixed", "context")
+        )
+        if messages and messages.holder is entry.holder is request.site and fixed and varying:
+            return _Parted(set_to(node, fixed), varying, (node,), f"{fixed}, {varying} = {call}")
+        return _Parted(set_to(node, f"{call}[0]"), f"{call}[1]", (node,))
+
+    def _sole_definition(self, node: ast.expr) -> ast.expr | None:
+        """The value of a local that is set once, just before, and used for nothing else."""
+        reaching = self._tracer.reaching
+        bindings = reaching.bindings(node) if isinstance(node, ast.Name) else []
+        if len(bindings) != 1 or reaching.reads(bindings[0], tree.dotted(node)) != [node]:
+            return None
+        is_near = tree.function_of(bindings[0]) is tree.function_of(node) and tree.loops_around(
+            bindings[0]
+        ) == tree.loops_around(node)
+        return tree.assigned_value(bindings[0]) if is_near else None
+
+    def _parted_blocks(self, request: Request, entry: Entry, displays: list[ast.AST]) -> _Parted:
+        blocks = displays[0].elts if len(displays) == 1 and isinstance(displays[0], ast.List) else []
+        varying = [block for block in blocks if self._variation.cause(block)]
+        text = tree.dict_item(varying[0], "text") if len(varying) == 1 else None
+        if text and displays[0] is entry.value:
+            if parted := self._parted_text(request, entry, text):
+                return parted
+            if (
+                len(blocks) > 1
+                and not request.models.needs_gate(_NEEDS)
+                and not tree.dict_item(varying[0], "cache_control")
+            ):
+                return _Parted([RemoveItem(varying[0])], ref(text), (text,))
+        count = blocks.index(varying[0]) if varying else len(blocks)
+        if not count or any(isinstance(block, ast.Starred) for block in blocks[:count]):
+            return self._whole(request, entry)
+        edit = SetArgument(request, entry, f"{tight(entry.value)}[:{count}]", _NEEDS)
+        return _Parted([edit], f"_prompt_text({tight(entry.value)}[{count}:])", (entry.value,))
+
+
+def _code_of(request: Request) -> list[object]:
+    entries = request.given("system")
+    return [
+        {getattr(v, "value", None) or tree.shape(v.node) for v in request.tracer.values(e.value, e.frame)}
+        for e in entries
+    ]

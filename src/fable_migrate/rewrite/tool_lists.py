@@ -1,0 +1,186 @@
+"""The intents that give all requests of a conversation one list of tools."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import scope_of
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Built, Value
+from fable_migrate.analysis.tree import parent
+from fable_migrate.analysis.variation import Variation
+from fable_migrate.api.models import Can
+from fable_migrate.api.platforms import Beta
+from fable_migrate.rewrite.arguments import OLD
+from fable_migrate.rewrite.code import branch, condition_of, negated, ref
+from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.intents import AddArgument, AddBeta, AppendMessage, Intent, Refuse, Restate, SetArgument
+from fable_migrate.rewrite.turns import HISTORY, Addition
+
+_NONE = '{"type": "none"}'
+
+
+class ToolLists:
+    def __init__(
+        self, survey: Survey, conversation: Conversation, variation: Variation, requests: list[Request]
+    ) -> None:
+        self._survey = survey
+        self._conversation = conversation
+        self._tracer = conversation.tracer
+        self._variation = variation
+        self._requests = requests
+
+    def intents(self) -> Iterator[Intent]:
+        if not all(request.route.is_messages_body for request in self._requests):
+            yield Refuse("its API cannot switch tools off, or change them in a message")
+            return
+        offered = [option for request in self._requests for option in request.options("tools") if option.is_sent]
+        lists = list(
+            {tree.shape(o.value.node): o.value for o in offered if not _is_empty(self._tracer, o.value)}.values()
+        )
+        arms = [option.arm for option in offered if option.value in lists and len(self._tracer.values(option.arm)) == 1]
+        makers = arms or [value.node for value in lists if isinstance(value, Built)]
+        is_one_list = len(lists) == 1 and not any(map(self._variation.cause, makers))
+        for request in self._requests:
+            if is_one_list and (arms or self._names_of(lists[0], request)):
+                yield from self._withheld(request, [*arms, *self._names_of(lists[0], request)])
+            else:
+                yield from self._changing(request)
+
+    def _names_of(self, value: Value, request: Request) -> list[ast.expr]:
+        """Expressions that always mean this value, and that the request can see."""
+        aliases = (a for a in self._tracer.flow.aliases(value.node) if isinstance(a, ast.Name | ast.Attribute))
+        sure = (
+            a
+            for a in aliases
+            if {v.node for v in self._tracer.values(a)} == {value.node} and isinstance(a.ctx, ast.Load)
+        )
+        return [a for a in sure if is_visible(self._tracer, a, request.site) and not self._variation.cause(a)]
+
+    def _withheld(self, request: Request, spellings: list[ast.expr]) -> Iterator[Intent]:
+        """The same tools or none: they stay listed, and `tool_choice` switches them off."""
+        entries = request.given("tools")
+        options = list(request.options("tools"))
+        empty = [o for o in options if not o.is_sent or _is_empty(self._tracer, o.value)]
+        if entries and not empty and not self._variation.of_choice(entries[0].value):
+            return
+        full = next((node for node in spellings if is_visible(self._tracer, node, request.site)), None)
+        choices = request.given("tool_choice")
+        if full is None or len(entries) > 1:
+            yield from self._on_the_side(request, "the conversation's tools are not in view here")
+        elif not entries:
+            model = request.written("model")[0]
+            beside = next((entry for entry in request.written("max_tokens") if entry.holder is model.holder), model)
+            yield from (
+                AddArgument(request, key, code, beside) for key, code in (("tools", ref(full)), ("tool_choice", _NONE))
+            )
+        elif not empty:
+            yield from self._set_sometimes(request, entries[0].holder)
+        else:
+            entry = entries[0]
+            is_inline = isinstance(entry.value, ast.IfExp) and len(options) == 2 and len({o.arm for o in options}) == 2
+            off = (
+                condition_of([g for g in tree.guards(empty[0].arm) if g not in tree.guards(entry.value)])
+                if is_inline
+                else negated(entry.value)
+            )
+            yield SetArgument(request, entry, ref(full))
+            for choice in choices:
+                yield SetArgument(request, choice, f"{_NONE} if {off} else {OLD}")
+            if not choices:
+                code = _NONE if len(empty) == len(options) else f'{_NONE} if {off} else {{"type": "auto"}}'
+                yield AddArgument(request, "tool_choice", code, entry)
+            if not request.is_unconditional(entry):
+                yield Refuse("`tools` is set only on some paths", entry.value)
+
+    def _set_sometimes(self, request: Request, statement: ast.AST) -> Iterator[Intent]:
+        test = parent(statement)
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else None
+        if (
+            not (isinstance(test, ast.If) and isinstance(target, ast.Subscript))
+            or test.orelse
+            or test.body != [statement]
+            or request.models.needs_gate()
+        ):
+            yield Refuse("`tools` is set only on some paths", statement)
+        else:
+            yield Restate(
+                test, f'{ref(statement)}\nif {negated(test.test)}:\n    {ref(target.value)}["tool_choice"] = {_NONE}'
+            )
+
+    def _on_the_side(self, request: Request, reason: str) -> Iterator[Intent]:
+        """A request whose reply is not stored can do without the earlier thinking."""
+        if self._conversation.stores_of(request):
+            yield Refuse(reason, request.site)
+        else:
+            yield from (SetArgument(request, entry, f"_without_thinking({OLD})") for entry in request.given("messages"))
+
+    def _changing(self, request: Request) -> Iterator[Intent]:
+        declared, is_complete = self._declared(request)
+        entry = request.only("tools")
+        beta = Beta.TOOL_CHANGES if is_complete else Beta.INLINE_TOOLS
+        if not declared or not request.accepts(beta) or (entry is None and request.given("tools")):
+            reason = (
+                "its platform takes no tool definitions in a message"
+                if declared and entry
+                else "the tools are not all in view here"
+            )
+            yield from self._on_the_side(request, reason)
+            return
+        code, prelude = declared, ""
+        messages = request.only("messages")
+        if (
+            declared[0] == "["
+            and entry
+            and messages
+            and entry.holder is messages.holder
+            and not scope_of(entry.value).owner("all_tools")
+        ):
+            code, prelude = "all_tools", f"all_tools = {declared}"
+        helper = "_offer_tools" if is_complete else "_tool_update"
+        update = f"{helper}({HISTORY}, {code}, {branch(entry.value) if entry else '[]'})"
+        needs = Can.SYSTEM_MESSAGE
+        yield (
+            SetArgument(request, entry, code, needs)
+            if entry
+            else AddArgument(request, "tools", code, request.written("model")[0], needs)
+        )
+        yield AppendMessage(
+            request, Addition("tool_update", update, True, needs, "", (entry.value,) if entry else (), prelude)
+        )
+        yield AddBeta(request, beta, needs)
+
+    def _declared(self, request: Request) -> tuple[str, bool]:
+        """Code for a constant list of the conversation's tools, and whether it has them all."""
+        tools = {tool.node: tool for sender in self._requests for tool in self._survey.tools_of(sender)}
+        remaining, parts = dict(tools), []
+        for tool in tools.values():
+            if tool.node not in remaining or not isinstance(tool, Built) or self._variation.cause(tool.node):
+                continue
+            holders = [
+                Built(h, None)
+                for a in self._tracer.flow.aliases(tool.node)
+                if isinstance(h := parent(a), ast.List | ast.Tuple)
+            ]
+            named = [(name, h) for h in holders for name in self._names_of(h, request)[:1]]
+            contents = [(name, {item.node for item in self._tracer.containers.iterate(h)}) for name, h in named]
+            fitting = [(name, items) for name, items in contents if items <= remaining.keys()]
+            if fitting:
+                name, items = max(fitting, key=lambda pair: len(pair[1]))
+                parts.append(f"*{ref(name)}")
+            elif names := self._names_of(tool, request):
+                parts, items = [*parts, ref(names[0])], {tool.node}
+            else:
+                continue
+            remaining = {node: value for node, value in remaining.items() if node not in items}
+        is_one_list = len(parts) == 1 and parts[0][0] == "*"
+        return parts[0][1:] if is_one_list else f"[{', '.join(parts)}]" if parts else "", not remaining
+
+
+def _is_empty(tracer: Tracer, value: Value) -> bool:
+    return isinstance(value.node, ast.List) and not tracer.containers.iterate(value)

@@ -1,0 +1,300 @@
+"""Adds messages to one request, stores them with its reply, and checks the reply.
+
+New messages are sent after the history and enter it only together with the reply. Stored any earlier, a
+retry would double them, and a failure would leave one between two user turns.
+"""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation, Store
+from fable_migrate.analysis.headers import betas_sent
+from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import scope_of
+from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.tree import parent
+from fable_migrate.analysis.variation import Variation
+from fable_migrate.api.models import Can
+from fable_migrate.rewrite.betas import add_betas
+from fable_migrate.rewrite.code import Refusal, all_of, branch, ref, tight
+from fable_migrate.rewrite.gates import gate, is_visible
+from fable_migrate.rewrite.readers import adapt_readers
+
+if TYPE_CHECKING:
+    from fable_migrate.rewrite.plan import Plan
+
+HISTORY = "\3"
+"""In the code for an update, stands for the messages sent so far."""
+REPLY = "\4"
+_WHY = "# Appended and kept: editing earlier input would invalidate thinking."
+_TYPES_SYSTEM_ROLE = (0, 105)
+
+
+@dataclass(frozen=True)
+class Addition:
+    name: str
+    """What a variable for it is called. Additions are sent in the order of `_ORDER`."""
+    code: str
+    is_list: bool = False
+    needs: Can = Can.SYSTEM_MESSAGE
+    when: str = ""
+    uses: tuple[ast.expr, ...] = ()
+    """The user's expressions in `code` and `when`."""
+    prelude: str = ""
+    is_system: bool = True
+
+
+_ORDER = ("extra", "effort_update", "tool_update", "update", "reminder", "instruction")
+
+
+class Turn:
+    def __init__(self, plan: Plan, request: Request) -> None:
+        self._plan = plan
+        self._request = request
+        self.additions: list[Addition] = []
+        self.checks: list[str] = []
+        self.betas: dict[str, Can] = {}
+        self.sent_as: ast.expr | None = None
+        """Replaces the `messages` argument, when a part of it becomes an addition."""
+        self._conversations = plan.survey.conversations_of(request)
+        self._stores = [(c, store) for c in self._conversations for store in c.stores_of(request)]
+
+    def settle(self) -> None:
+        after_reply = list(self.checks)
+        if self.additions:
+            after_reply += self._send()
+        if after_reply:
+            self._follow_reply("\n".join(after_reply))
+        if missing := sorted(self.betas.keys() - betas_sent(self._request)):
+            add_betas(self._plan, self._request, missing, Can(sum({self.betas[beta].value for beta in missing})))
+
+    def keep_sent_tail(self) -> None:
+        sent = self._request.given("messages")[0].value
+        for _, store in self._stores:
+            history = getattr(getattr(parent(store.turn), "func", None), "value", None)
+            if (
+                history is None
+                or not isinstance(sent, ast.Name)
+                or not is_visible(self._request.tracer, sent, store.turn)
+            ):
+                raise Refusal("the list that is sent is not in view where the reply is stored", store.turn)
+            code = f"{_WHY}\n{ref(history)}.extend({ref(sent)}[len({ref(history)}) :])"
+            self._plan.draft(history).before(tree.statement_of(store.turn), code)
+
+    def _send(self) -> list[str]:
+        """Returns the statements that must follow the reply."""
+        request = self._request
+        entries = request.given("messages")
+        if not entries or not any(map(request.is_unconditional, entries)):
+            raise Refusal("its `messages` are not in view", request.site)
+        entry = entries[-1]
+        additions = sorted(dict.fromkeys(self.additions), key=lambda addition: _ORDER.index(addition.name))
+        in_place = len(entries) == 1 and self._fits_in_place(entry, additions)
+        place: ast.expr = entry.value if in_place else request.call
+        if not all(is_visible(request.tracer, used, place) for addition in additions for used in addition.uses):
+            raise Refusal("the request is put together in more than one function", place)
+        sent = self.sent_as or entry.value
+        history = self._history(sent) if in_place else self._plan.arguments(request).read(entry)
+        codes = [self._as_list(addition, place, history) for addition in additions]
+        is_literal = len(codes) == 1 and codes[0] == f"[{additions[0].code}]"
+        if self._stores:
+            self._check_safe_to_store(additions)
+        if self._stores or (not is_literal and _can_precede(place)) or any(a.prelude for a in additions):
+            name = self._plan.draft(place).fresh_name(place, additions[0].name if len(codes) == 1 else "update")
+            self._precede(place, name, additions, codes)
+            items = f"*{name}"
+        else:
+            name, items = (
+                "",
+                self._typed(place, additions[0].code) if is_literal else ", ".join(f"*({c})" for c in codes),
+            )
+        if not in_place:
+            self._plan.arguments(request).override(entry, f"[*{history}, {items}]")
+        elif isinstance(sent, ast.List) and sent is entry.value:
+            self._plan.draft(sent).add_item(sent, items)
+        else:
+            self._plan.draft(sent).replace(entry.value, f"[*{tight(sent)}, {items}]", sets_argument=True)
+        kept = (self._store(c, store, place, sent, history, name) for c, store in self._stores)
+        return list(dict.fromkeys(filter(None, kept)))
+
+    def _fits_in_place(self, entry: Entry, additions: list[Addition]) -> bool:
+        request = self._request
+        if any(sender.call is not request.call for sender in self._plan.survey.senders(entry.value)):
+            return False
+        if self._plan.survey.is_sent_elsewhere(entry):
+            return False
+        is_with_call = tree.function_of(entry.value) is tree.function_of(request.site)
+        if self._stores and not (is_with_call and tree.loops_around(entry.value) == tree.loops_around(request.site)):
+            return False
+        if entry.holder is not request.site and any(map(growth_at, self._reads_of_messages(entry))):
+            return False
+        return all(is_visible(request.tracer, used, entry.value) for addition in additions for used in addition.uses)
+
+    def _reads_of_messages(self, entry: Entry) -> list[ast.expr]:
+        """Uses of the list after the dict of arguments took it, when they could still add to it."""
+        lists = [value.node for value in self._request.tracer.values(entry.value, entry.frame)]
+        aliases = self._request.tracer.flow.all_aliases(lists)
+        same_function = (alias for alias in aliases if tree.function_of(alias) is tree.function_of(entry.value))
+        return [
+            alias
+            for alias in same_function
+            if tree.end(entry.value) < tree.start(alias) < tree.start(self._request.site)
+        ]
+
+    def _history(self, sent: ast.expr) -> str:
+        if not any(HISTORY in addition.code for addition in self.additions):
+            return ref(sent)
+        lists = [node for node in ast.walk(sent) if any(node in c.alias_set for c in self._conversations)]
+        plain = next((node for node in lists if tree.is_plain(node)), None)
+        if plain is None and not isinstance(sent, ast.List):
+            raise Refusal("the history is computed anew for each request", sent)
+        return ref(plain) if plain else "[]"
+
+    def _as_list(self, addition: Addition, place: ast.expr, history: str) -> str:
+        request = self._request
+        code = addition.code.replace(HISTORY, history)
+        code = code if addition.is_list else f"[{code}]"
+        is_gated = request.models.needs_gate(addition.needs)
+        test = all_of(gate(request, place) if is_gated else "", addition.when)
+        return f"{code} if {test} else []" if test else code
+
+    def _typed(self, place: ast.expr, code: str) -> str:
+        draft = self._plan.draft(place)
+        if (
+            '"system"' in code
+            and draft.style.is_annotated
+            and self._plan.arguments(self._request).sdk_is_before(_TYPES_SYSTEM_ROLE)
+        ):
+            draft.imports.update(dict.fromkeys([("typing", "Any"), ("typing", "cast")]))
+            return f"cast(Any, {code})"
+        return code
+
+    def _precede(self, place: ast.expr, name: str, additions: list[Addition], codes: list[str]) -> None:
+        if not _can_precede(place):
+            raise Refusal("the request is part of a larger expression", place)
+        draft, annotation = self._plan.draft(place), ""
+        if draft.style.is_annotated and not additions[0].is_list:
+            draft.imports["typing", "Any"] = None
+            annotation = ": list[Any]"
+        lines = [_WHY] if self._stores else []
+        lines += [addition.prelude for addition in additions if addition.prelude]
+        lines += [f"{name}{annotation} = {codes[0]}", *(f"{name} += {code}" for code in codes[1:])]
+        draft.before(tree.statement_of(place), "\n".join(lines))
+
+    def _check_safe_to_store(self, additions: list[Addition]) -> None:
+        request = self._request
+        if not any(addition.is_system for addition in additions):
+            return
+        for conversation in self._conversations:
+            models = (entry.value for entry in request.written("model"))
+            if request.models.is_mixed and (
+                cause := next(filter(None, map(Variation(conversation).cause, models)), None)
+            ):
+                if cause.certain:
+                    raise Refusal("the model can change to one that refuses system messages", cause.node)
+            adapt_readers(
+                self._plan, conversation, has_extra_keys=any(a.name in ("effort_update", "reminder") for a in additions)
+            )
+
+    def _store(
+        self, conversation: Conversation, store: Store, place: ast.expr, sent: ast.expr, history: str, name: str
+    ) -> str | None:
+        """Stores the additions just before the reply. Returns a statement if that must follow the request instead."""
+        turn, function = store.turn, tree.function_of(place)
+        holder = parent(turn)
+        chain = next((c for c in conversation.lifetime.chains(turn) if tree.function_of(c[0]) is function), None)
+        if chain and tree.start(chain[0]) > tree.start(place) or (chain and tree.contains(chain[0], place)):
+            if tree.contains(chain[0], place):
+                raise Refusal("the reply is stored by the statement that requests it", turn)
+            if any(not tree.contains(loop, place) for loop in tree.loops_around(chain[0])):
+                raise Refusal("the reply is stored from inside another loop", turn)
+            if len(chain) == 1 and isinstance(holder, ast.List | ast.Tuple):
+                self._plan.draft(holder).add_item(holder, f"*{name}", before=turn)
+                return None
+            receiver = getattr(getattr(holder, "func", None), "value", None) if len(chain) == 1 else None
+            target = ref(receiver) if receiver and tree.is_plain(receiver) else self._same_list(store, sent, history)
+            self._plan.draft(place).before(tree.statement_of(chain[0]), f"{target}.extend({name})")
+            return None
+        target = self._same_list(store, sent, history)
+        _check_reply_is_always_stored(conversation, store)
+        return f"{target}.extend({name})"
+
+    def _same_list(self, store: Store, sent: ast.expr, history: str) -> str:
+        """Code for the very list that the reply goes into, where the request is made."""
+        tracer = self._request.tracer
+        origins = {value.node for value in tracer.values(sent)}
+        starts_from_sent = any(n in tracer.flow.all_aliases(origins) for n in ast.walk(tree.statement_of(store.turn)))
+        if not tree.is_plain(sent) or not (origins & set(store.lists) or starts_from_sent):
+            raise Refusal("the request sends a copy of the history, and the reply is stored elsewhere", store.turn)
+        return history
+
+    def _follow_reply(self, code: str) -> None:
+        arrivals = reply_arrivals(self._request)
+        if not arrivals:
+            raise Refusal("its reply is not received in the same function", self._request.site)
+        for value in arrivals:
+            draft, statement = self._plan.draft(value), tree.statement_of(value)
+            if isinstance(statement, ast.Return):
+                name = draft.fresh_name(value, "response")
+                draft.restate(statement, f"{name} = {branch(value)}\n{code.replace(REPLY, name)}\nreturn {name}")
+            else:
+                draft.after(statement, code.replace(REPLY, ref(tree.assigned_target(value) or value)))
+
+
+def reply_arrivals(request: Request) -> list[ast.expr]:
+    """The values that first assign or return the whole reply, in the function that asks for it."""
+    function, site = tree.function_of(request.site), request.site
+    found = []
+    for node in request.reply.wholes:
+        target = tree.assigned_target(node)
+        is_kept = isinstance(parent(node), ast.Return) or (target is not None and tree.is_plain(target))
+        is_first = any(inner is site or inner in request.reply.origins for inner in ast.walk(node))
+        if (
+            is_kept
+            and is_first
+            and tree.function_of(node) is function
+            and not isinstance(node, ast.Name | ast.Attribute)
+        ):
+            found.append(node)
+    return found
+
+
+def _can_precede(place: ast.expr) -> bool:
+    """Whether a statement put before this one runs once for each request, and sees the same names."""
+    statement = tree.statement_of(place)
+    scope = scope_of(place)
+    while isinstance(scope.node, ast.Lambda) and not scope.bindings and scope.outer:
+        scope = scope.outer
+    return scope is scope_of(statement) and not isinstance(statement, ast.While | ast.ClassDef | tree.Def)
+
+
+def _check_reply_is_always_stored(conversation: Conversation, store: Store) -> None:
+    """A system message whose reply is not stored would end up before the next user turn."""
+    lifetime = conversation.lifetime
+    for chain in lifetime.chains(store.turn):
+        asking = [
+            c[0] for c in lifetime.chains(store.request.site) if tree.function_of(c[0]) is tree.function_of(chain[0])
+        ]
+        if not asking:
+            continue
+        always = {test for call in asking for test, _ in tree.guards(call)}
+        ends_here = lifetime.start in lifetime.homes and tree.function_of(
+            lifetime.start or store.turn
+        ) is tree.function_of(chain[0])
+        for test in (test for node in chain for test, _ in tree.guards(node) if test not in always):
+            skip = parent(test)
+            leaves = (
+                isinstance(skip, ast.If)
+                and not tree.contains(skip, chain[0])
+                and not isinstance(skip.body[-1], ast.Continue)
+            )
+            is_user_loop = len([loop for loop in tree.loops_around(chain[0]) if lifetime.repeats(loop)]) > 1
+            if not (ends_here and not is_user_loop and (leaves or "tool_use" in ast.unparse(test))):
+                raise Refusal("the reply is stored in another function, and not on every path", test)
+        return
+    raise Refusal("the reply is stored far from the request", store.turn)
