@@ -8,8 +8,8 @@ from dataclasses import replace
 from fable_migrate.project import decode_source
 from fable_migrate.report.diff import LineMap
 from fable_migrate.report.masking import mask
-from fable_migrate.report.text import split_lines
-from fable_migrate.results import FileChange, Finding, Place, Report
+from fable_migrate.report.text import MAX_EXCERPT_LINES, split_lines
+from fable_migrate.results import FileChange, Finding, Hunk, Place, Report
 
 
 def changed_cells(change: FileChange) -> dict[int, tuple[str, str]]:
@@ -31,11 +31,17 @@ class _RewrittenFile:
         line, end_line = self.lines.new_span(place.line, place.end_line)
         code, cell_line = place.code, place.cell_line
         if code and place.path.endswith(".py"):
-            code = mask("\n".join(self.lines.after[line - 1 : end_line]))
+            code = mask("\n".join(self.lines.after[line - 1 : end_line][:MAX_EXCERPT_LINES]))
         elif cell_line and (cell := self._cells.get(place.cell or 0)):
             cell_line, last = cell.new_span(cell_line, cell_line + len(split_lines(code)) - 1)
             code = mask("\n".join(cell.after[cell_line - 1 : last]))
         return replace(place, line=line, end_line=end_line, code=code, cell_line=cell_line)
+
+    def moved_hunk(self, hunk: Hunk) -> Hunk:
+        if hunk.before:
+            return replace(hunk, line=self.lines.new_line(hunk.line))
+        # An insertion stays with the line above it, also where this run put lines of its own at the same spot.
+        return replace(hunk, line=self.lines.new_line(hunk.line - 1) + 1)
 
 
 def findings_as_left(report: Report) -> list[Finding]:
@@ -49,10 +55,7 @@ def findings_as_left(report: Report) -> list[Finding]:
             finding,
             place=moved(finding.place),
             related=tuple(map(moved, finding.related)),
-            patch=tuple(
-                replace(hunk, line=files[hunk.path].lines.new_line(hunk.line)) if hunk.path in files else hunk
-                for hunk in finding.patch
-            ),
+            patch=tuple(files[hunk.path].moved_hunk(hunk) if hunk.path in files else hunk for hunk in finding.patch),
         )
         for finding in report.findings
     ]

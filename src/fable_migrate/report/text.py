@@ -8,7 +8,7 @@ from textwrap import dedent
 from fable_migrate.report.diff import signed_lines
 from fable_migrate.results import Hunk, Place
 
-MAX_EXCERPT_LINES = 10
+MAX_EXCERPT_LINES = 8
 MAX_LINE_LENGTH = 240
 _LINE_END = re.compile(r"\r\n|\r|\n")
 # Controls, line separators, text-direction overrides, and the surrogates of undecodable file names.
@@ -44,7 +44,7 @@ def excerpt(place: Place) -> list[str]:
     """The start of the code at a place, without its indentation."""
     lines = split_lines(place.code)
     shown = [clip(line) for line in split_lines(dedent("\n".join(lines[:MAX_EXCERPT_LINES])))]
-    return [*shown, "..."] if len(lines) > MAX_EXCERPT_LINES else shown
+    return [*shown, "..."] if shown and place.end_line - place.line >= MAX_EXCERPT_LINES else shown
 
 
 def first_line(place: Place) -> str:

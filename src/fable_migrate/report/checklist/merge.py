@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fable_migrate.report.checklist.state import Checklist, Entry, checksum, entry_key
 from fable_migrate.report.outcome import Outcome
+from fable_migrate.report.text import first_line
 from fable_migrate.results import Finding, Place, Status
 
 Scope = Callable[[Finding], bool]
@@ -106,9 +107,9 @@ def merge(old: Checklist, outcome: Outcome, in_scope: Scope, source: SourceLines
 
 
 def _as_remembered(finding: Finding) -> Finding:
-    """The record of a change is one line; Git has the rest."""
+    """Only what the page shows: one line for each step of a trail, and no code for a change, which Git has."""
     if finding.status is not Status.FIXED:
-        return finding
+        return replace(finding, related=tuple(replace(step, code=first_line(step)) for step in finding.related))
     return Finding(
         finding.id, finding.rule, finding.status, finding.title, finding.message, replace(finding.place, code="")
     )
