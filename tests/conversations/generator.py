@@ -3,13 +3,14 @@
 import re
 from textwrap import dedent, indent
 
+from conversations.checks import OVERRIDABLE
+
 MODELS = {
     "opus-4-8": '"claude-opus-4-8"',
     "opus-4-6-thinking": '"claude-opus-4-6"',
     "opus-5": '"claude-opus-5"',
-    "environment": 'os.environ.get("DESK_MODEL", "claude-opus-4-7")',
+    "environment": OVERRIDABLE,
 }
-PINNED = {"DESK_MODEL": "claude-opus-4-7"}
 SYSTEMS = {
     "constant": "ROLE",
     "computed-once": "SYSTEM",

@@ -16,9 +16,17 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from conversations.checks import assert_moved_and_equivalent, assert_settled, findings, run_original, sources
+from conversations.checks import (
+    PINNED,
+    assert_moved_and_equivalent,
+    assert_settled,
+    describe,
+    findings,
+    run_original,
+    sources,
+)
 from conversations.choices import draw, replies, typed_lines
-from conversations.generator import PINNED, source_files
+from conversations.generator import source_files
 from programs import assert_equivalent, migrate, run_program, write_files
 
 REQUIRED_SHARE = 0.9
@@ -35,8 +43,8 @@ class Trial:
     @property
     def cause(self):
         """The first line, without what is particular to one program."""
-        line = re.sub(r"^request \d+: ", "", self.detail.partition("\n")[0])
-        return re.sub(r"\d+", "N", re.sub(r"`[^`]*`|(?<!\w)'.*'", "_", line))[:160]
+        line = re.sub(r"^request \d+: | \(\S+:\d+\)$", "", self.detail.partition("\n")[0])
+        return re.sub(r"\d+", "N", re.sub(r"`[^`]*`|(?<!\w)'.*'", "_", line))[:240]
 
 
 def attempt(seed, folder):
@@ -48,7 +56,7 @@ def attempt(seed, folder):
         return Trial(seed, "failed", str(error))
     except Exception as error:
         return Trial(seed, "failed", f"crash: {error!r}\n{traceback.format_exc()}")
-    return Trial(seed, "blocked", _describe(blockers)) if blockers else Trial(seed, "equivalent")
+    return Trial(seed, "blocked", describe(blockers)) if blockers else Trial(seed, "equivalent")
 
 
 def _check(folder, choices, **how):
@@ -57,7 +65,7 @@ def _check(folder, choices, **how):
     report = migrate(folder)
     assert report["exit_code"] != 2, f"the tool gave up: {report.get('error') or report['skipped']}"
     blockers = findings(report, "blocker")
-    assert not (blockers and choices.is_harmless), f"needless blocker: {_describe(blockers)}"
+    assert not (blockers and choices.is_harmless), f"needless blocker: {describe(blockers)}"
     assert_settled(folder)
     remaining = blockers
     if blockers and (rules := {blocker["rule"] for blocker in blockers}) <= PATCHED_RULES:
@@ -70,10 +78,6 @@ def _check(folder, choices, **how):
         except AssertionError as error:
             raise AssertionError(f"pinned to the old model: {error}") from error
     return blockers
-
-
-def _describe(blockers):
-    return "\n".join(f"{blocker['rule']}: {blocker['message']}" for blocker in blockers)
 
 
 def _attempt_in_scratch(seed):

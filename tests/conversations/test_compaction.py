@@ -1,0 +1,74 @@
+from conversations.checks import assert_blocked_until_accepted, assert_left_alone
+
+RULE = "keep-tail-compaction"
+WINDOW = """
+    log = []
+    for question in QUESTIONS:
+        log.append({"role": "user", "content": question})
+        log = log[-5:]
+        reply = client.messages.create(model=MODEL, max_tokens=16000, messages=log)
+        log.append({"role": "assistant", "content": reply.content})
+        print(text_of(reply))
+    """
+SUMMARISER = """
+    import anthropic
+
+    def summarise(turns):
+        asked = " ".join(turn["content"] for turn in turns if turn["role"] == "user")
+        reply = anthropic.Anthropic().messages.create(
+            model="claude-haiku-4-5", max_tokens=300, messages=[{"role": "user", "content": f"Summarise: {asked}"}]
+        )
+        return reply.content[0].text
+    """
+
+
+def memory(compacted):
+    return f"""
+        from summaries import summarise
+
+        @dataclass
+        class Memory:
+            turns: list = field(default_factory=list)
+
+            def add(self, role, content):
+                self.turns.append(dict(role=role, content=content))
+
+            def compact(self):
+                summary = dict(role="user", content=summarise(self.turns))
+                self.turns = {compacted}
+
+        memory = Memory()
+        for question in QUESTIONS:
+            if len(memory.turns) > 4:
+                memory.compact()
+            memory.add("user", question)
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=memory.turns)
+            memory.add("assistant", reply.content)
+        """
+
+
+def test_a_stored_window(program):
+    assert_blocked_until_accepted(program(WINDOW), RULE, at="log[-5:]")
+
+
+def test_a_window_taken_at_the_request(program):
+    source = WINDOW.replace("        log = log[-5:]\n", "").replace("messages=log", "messages=log[-5:]")
+    assert_blocked_until_accepted(program(source), RULE, at="log[-5:]")
+
+
+def test_the_oldest_turns_are_popped_to_fit(program):
+    source = WINDOW.replace("log = log[-5:]", "while len(log) > 5:\n            log.pop(0)")
+    assert_blocked_until_accepted(program(source), RULE, at="log.pop(0)")
+
+
+def test_a_summary_before_the_last_exchange(program):
+    folder = program(memory("[summary, *self.turns[-2:]]"), summaries=SUMMARISER)
+    assert_blocked_until_accepted(folder, RULE, at="self.turns[-2:]")
+
+
+def test_a_summary_of_the_whole_history_stays(program):
+    assert_left_alone(program(memory("[summary]"), summaries=SUMMARISER))
+
+
+def test_a_window_over_plain_text_stays(program):
+    assert_left_alone(program(WINDOW.replace("reply.content", "text_of(reply)")))

@@ -1,0 +1,86 @@
+from conversations.checks import assert_blocked_until_accepted, assert_left_alone
+from programs import call
+
+RULE = "history-edit"
+AGENT = """
+    from upkeep import tidy
+
+    log = [{"role": "user", "content": [{"type": "text", "text": "Check every loan."}]}]
+    while True:
+        tidy(log)
+        reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log)
+        log.append({"role": "assistant", "content": reply.content})
+        if reply.stop_reason != "tool_use":
+            break
+        log.append({"role": "user", "content": results(reply)})
+    print(text_of(reply))
+    """
+REPLIES = [call("lookup"), call("renew")] * 3
+
+
+def test_old_results_shortened_through_an_alias(program):
+    upkeep = """
+        def tool_results(turns):
+            users = [turn for turn in turns if turn["role"] == "user"]
+            return [block for turn in users for block in turn["content"] if block["type"] == "tool_result"]
+
+        def tidy(turns):
+            for result in tool_results(turns)[:-2]:
+                result["content"] = result["content"][:4]
+        """
+    assert_blocked_until_accepted(program(AGENT, upkeep=upkeep), RULE, at="[:4]", replies=REPLIES)
+
+
+def test_an_exchange_removed_from_the_middle(program):
+    upkeep = """
+        def tidy(turns):
+            if len(turns) > 7:
+                del turns[3:5]
+        """
+    assert_blocked_until_accepted(program(AGENT, upkeep=upkeep), RULE, at="del turns", replies=REPLIES)
+
+
+def test_the_first_message_rewritten_with_progress(program):
+    upkeep = """
+        def tidy(turns):
+            turns[0] = {"role": "user", "content": f"Check every loan. {len(turns) // 2} are done."}
+        """
+    assert_blocked_until_accepted(program(AGENT, upkeep=upkeep), RULE, at="turns[0] =", replies=REPLIES)
+
+
+def test_a_cache_marker_that_moves_stays(program):
+    upkeep = """
+        def tidy(turns):
+            for turn in turns:
+                if turn["role"] == "user":
+                    turn["content"][-1].pop("cache_control", None)
+            turns[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        """
+    assert_left_alone(program(AGENT, upkeep=upkeep), replies=REPLIES)
+
+
+def test_a_copy_redacted_for_a_log_stays(program):
+    upkeep = """
+        import copy
+
+        def tidy(turns):
+            shown = copy.deepcopy(turns)
+            for turn in shown:
+                turn["content"] = "..."
+            print(shown[-1])
+        """
+    assert_left_alone(program(AGENT, upkeep=upkeep), replies=REPLIES)
+
+
+def test_undoing_the_last_exchange_stays(program):
+    folder = program("""
+        log = []
+        for line in [*QUESTIONS[:2], "/undo", *QUESTIONS[2:]]:
+            if line == "/undo":
+                del log[-2:]
+                continue
+            log.append({"role": "user", "content": line})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_left_alone(folder)

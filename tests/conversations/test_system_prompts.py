@@ -1,0 +1,149 @@
+from conversations.checks import (
+    ON_BEDROCK,
+    OVERRIDABLE,
+    assert_left_alone,
+    assert_repaired,
+    assert_repaired_and_still_works_pinned,
+)
+from programs import call
+
+RULE = "system-rebuild"
+COUNTDOWN = """
+    log = []
+    for asked, question in enumerate(QUESTIONS):
+        log.append({"role": "user", "content": question})
+        system = "You work in a library. The reader has {} questions left. Be kind.".format(5 - asked)
+        reply = client.messages.create(model=MODEL, max_tokens=16000, system=system, messages=log)
+        log.append({"role": "assistant", "content": reply.content})
+        print(text_of(reply))
+    """
+
+
+def test_the_constant_part_stays_in_system(program):
+    after = assert_repaired(program(COUNTDOWN), RULE)
+    assert all("You work in a library." in sent.body["system"] for sent in after.requests)
+
+
+def test_on_bedrock(program):
+    assert_repaired(program(COUNTDOWN, **ON_BEDROCK), RULE)
+
+
+def test_a_deployment_pinned_to_the_old_model(program):
+    assert_repaired_and_still_works_pinned(program(COUNTDOWN, model=OVERRIDABLE), RULE)
+
+
+def test_a_property_of_a_dataclass_with_two_readers_taking_turns(program):
+    folder = program("""
+        @dataclass
+        class Visit:
+            reader: str
+            loans: int = 0
+            turns: list = field(default_factory=list)
+
+            @property
+            def prompt(self):
+                return f"You work in a library.\\nThe reader is {self.reader}.\\nThey have {self.loans} loans."
+
+            def say(self, words):
+                self.turns += [{"role": "user", "content": words}]
+                reply = client.messages.create(model=MODEL, max_tokens=16000, system=self.prompt, messages=self.turns)
+                self.turns += [{"role": "assistant", "content": reply.content}]
+                return text_of(reply)
+
+        visits = [Visit("Ines"), Visit("Joel")]
+        for question in QUESTIONS[:3]:
+            for visit in visits:
+                print(visit.say(question))
+                visit.loans += 1
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_sections_joined_three_calls_away_and_changed_by_a_tool(program):
+    folder = program(
+        """
+        import basket
+        from prompting import system_prompt
+
+        log = [{"role": "user", "content": "Gather some novels."}]
+        while True:
+            reply = client.messages.create(
+                model=MODEL, max_tokens=16000, system=system_prompt(), tools=TOOLS, messages=log
+            )
+            log.append({"role": "assistant", "content": reply.content})
+            if reply.stop_reason != "tool_use":
+                break
+            basket.toggle("Emma")
+            log.append({"role": "user", "content": results(reply)})
+        """,
+        prompting="""
+        import basket
+
+        def sections():
+            yield "You work in a library."
+            if basket.titles():
+                yield "In the basket: " + ", ".join(basket.titles()) + "."
+
+        def system_prompt():
+            return "\\n\\n".join(sections())
+        """,
+        basket="""
+        _titles = set()
+
+        def toggle(title):
+            _titles.symmetric_difference_update({title})
+
+        def titles():
+            return sorted(_titles)
+        """,
+    )
+    assert_repaired(folder, RULE, replies=[call("lookup")] * 3)
+
+
+def test_two_personas_with_nothing_in_common(program):
+    folder = program("""
+        PERSONAS = {"clerk": "Answer in one line.", "scholar": "Cite an edition for every claim."}
+        log = []
+        for persona, question in zip(["clerk", "scholar", "scholar", "clerk"], QUESTIONS):
+            log.append({"role": "user", "content": question})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system=PERSONAS[persona], messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_side_request_to_an_older_model_never_sees_a_system_message(program):
+    folder = program(
+        COUNTDOWN
+        + """
+    request = {"role": "user", "content": "Give this chat a title."}
+    print(text_of(client.messages.create(model="claude-haiku-4-5", max_tokens=50, messages=log + [request])))
+    """
+    )
+    assert_repaired(folder, RULE)
+
+
+def test_a_prompt_computed_once_for_each_conversation_stays(program):
+    folder = program("""
+        from datetime import date
+
+        class Chat:
+            def __init__(self, branch):
+                self.system = f"You work at the {branch} branch. The century began {date.today().year // 100}00."
+                self.log = []
+
+            def send(self, words):
+                self.log.append({"role": "user", "content": words})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, system=self.system, messages=self.log)
+                self.log.append({"role": "assistant", "content": reply.content})
+
+        for branch in ("east", "west"):
+            chat = Chat(branch)
+            for question in QUESTIONS[:2]:
+                chat.send(question)
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_changing_prompt_over_plain_text_stays(program):
+    assert_left_alone(program(COUNTDOWN.replace("reply.content", "text_of(reply)")))

@@ -1,0 +1,64 @@
+from conversations.checks import assert_left_alone, assert_repaired
+from programs import call
+
+RULE = "thinking-replay"
+LOOP = """
+    from convert import to_params
+
+    log = [{"role": "user", "content": "Renew Emma."}]
+    while True:
+        reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log)
+        log.append({"role": "assistant", "content": to_params(reply.content)})
+        if reply.stop_reason != "tool_use":
+            break
+        log.append({"role": "user", "content": results(reply)})
+    print(text_of(reply))
+    """
+REPLIES = [call("lookup"), call("renew"), "Renewed."]
+
+
+def converter(last_branch, action):
+    return f"""
+        def to_params(content):
+            params = []
+            for block in content:
+                if block.type == "text":
+                    params.append(dict(type="text", text=block.text))
+                elif block.type == "tool_use":
+                    params.append(dict(type="tool_use", id=block.id, name=block.name, input=block.input))
+                {last_branch}
+                    {action}
+            return params
+        """
+
+
+def replayed_thinking(run):
+    turns = [message for message in run.requests[-1].body["messages"] if message["role"] == "assistant"]
+    return sum(block["type"] == "thinking" for turn in turns for block in turn["content"])
+
+
+def test_a_converter_that_raises_on_other_blocks(program):
+    folder = program(LOOP, convert=converter("else:", "raise TypeError(block.type)"))
+    assert replayed_thinking(assert_repaired(folder, RULE, replies=REPLIES)) == 2
+
+
+def test_a_converter_that_loses_the_signature(program):
+    branch = ('elif block.type == "thinking":', 'params.append({"type": "thinking", "thinking": block.thinking})')
+    folder = program(LOOP, convert=converter(*branch))
+    assert replayed_thinking(assert_repaired(folder, RULE, replies=REPLIES)) == 2
+
+
+def test_a_filter_on_empty_thinking(program):
+    folder = program(
+        LOOP,
+        convert="""
+        def to_params(content):
+            return [block.model_dump() for block in content if block.type != "thinking" or block.thinking]
+        """,
+    )
+    assert replayed_thinking(assert_repaired(folder, RULE, replies=REPLIES)) == 2
+
+
+def test_a_converter_that_keeps_every_block_stays(program):
+    folder = program(LOOP, convert=converter("else:", "params.append(block.to_dict())"))
+    assert_left_alone(folder, replies=REPLIES)

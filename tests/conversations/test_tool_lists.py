@@ -1,0 +1,81 @@
+from conversations.checks import ON_BEDROCK, assert_left_alone, assert_repaired
+from programs import call
+
+RULE = "tools-rebuild"
+STAFF_ONLY = """
+    def ask(log, question, staff):
+        tools = list(TOOLS)
+        if staff:
+            tools.append(SHELVE)
+        log.append({"role": "user", "content": question})
+        reply = client.messages.create(model=MODEL, max_tokens=16000, tools=tools, messages=log)
+        log.append({"role": "assistant", "content": reply.content})
+
+    log = []
+    for number, question in enumerate(QUESTIONS):
+        ask(log, question, staff=number in (1, 2, 4))
+    """
+
+
+def test_a_tool_that_comes_and_goes(program):
+    assert_repaired(program(STAFF_ONLY), RULE)
+
+
+def test_a_tool_that_comes_and_goes_on_bedrock(program):
+    assert_repaired(program(STAFF_ONLY, **ON_BEDROCK), RULE)
+
+
+def test_a_tool_unlocked_by_a_method(program):
+    folder = program("""
+        class Agent:
+            def __init__(self):
+                self.tools = [*TOOLS]
+                self.log = []
+
+            def unlock(self, tool):
+                self.tools.append(tool)
+
+            def chat(self, words):
+                self.log.append({"role": "user", "content": words})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, tools=self.tools, messages=self.log)
+                self.log.append({"role": "assistant", "content": reply.content})
+
+        agent = Agent()
+        agent.chat("Hello.")
+        agent.unlock(SHELVE)
+        agent.chat("I work here.")
+        agent.chat("Put Emma back.")
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_closing_request_without_tools(program):
+    folder = program("""
+        def research(topic):
+            log = [{"role": "user", "content": topic}]
+            for _ in range(2):
+                reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log)
+                if reply.stop_reason != "tool_use":
+                    return text_of(reply)
+                said = {"role": "assistant", "content": reply.content}
+                log.extend([said, {"role": "user", "content": results(reply)}])
+            return text_of(client.messages.create(model=MODEL, max_tokens=16000, messages=log))
+
+        print(research("Whaling."))
+        """)
+    after = assert_repaired(folder, RULE, replies=[call("lookup")] * 2)
+    assert after.requests[-1].body["tool_choice"] == {"type": "none"}
+
+
+def test_a_list_built_anew_with_the_same_tools_stays(program):
+    folder = program("""
+        def tool_list():
+            return [dict(tool) for tool in (*TOOLS, SHELVE)]
+
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=tool_list(), messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_left_alone(folder)
