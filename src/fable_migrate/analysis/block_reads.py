@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.evaluation import FREE, Evaluator, Record
+from fable_migrate.analysis.evaluation import Record, assuming
 from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
@@ -67,7 +67,7 @@ def unchecked_deltas(request: Request) -> Iterator[tuple[ast.expr, ast.expr]]:
     """Each test that lets any delta through to a read of its text, with the expression for the delta."""
     events = request.events
     event = Record(type="content_block_delta", delta=Record(type="signature_delta", signature="signed"))
-    evaluator = Evaluator(request.tracer, lambda node: event if node in events else FREE)
+    evaluator = assuming(request.tracer, events, event)
     for delta in (read[0] for read in map(tree.read_from, events) if read and read[1] == "delta"):
         reader = tree.read_from(delta)
         if reader and reader[1] == "text" and _is_strict_read(reader[0]) and not _is_caught(delta):

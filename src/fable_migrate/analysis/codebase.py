@@ -16,20 +16,26 @@ from fable_migrate.project import Project
 
 SMALL_PROJECT_BYTES = 4_000_000
 """Up to this size, a name is looked for in every file."""
+MAX_FILES_FOR_A_NAME = 12
 _GENERIC_FOLDERS = {"", "src", "lib"}
 
 
 class Codebase:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.is_small = project.total_bytes <= SMALL_PROJECT_BYTES
+        self.bytes_loaded = 0
         self._modules: dict[str, Module | None] = {}
         self._neighbours: dict[str, list[str] | None] = {}
+        self._holders: dict[tuple[str, Module, str], list[str]] = {}
+        self._too_common: set[tuple[str, Module]] = set()
         self._mentions: dict[tuple[str, str | None], list[str]] = {}
 
     def module(self, path: str) -> Module | None:
         if path not in self._modules:
             source = self.project.load(path)
             self._modules[path] = Module(source) if source else None
+            self.bytes_loaded += len(source.text) if source and not self.is_small else 0
         return self._modules[path]
 
     def modules(self, paths: list[str]) -> Iterator[Module]:
@@ -39,16 +45,37 @@ class Codebase:
     def claude_paths(self) -> list[str]:
         return self.project.containing("nthropic", "claude")
 
-    def named(self, name: str, home: Module, shape: str = r"\b{}\b", *, tests: bool = False) -> Iterator[ast.AST]:
+    def named(self, name: str, home: Module, shape: str) -> Iterator[ast.AST]:
         """Nodes called `name` in the files that can know `home`. `shape` is what such a file must contain.
 
         Tests hand fakes to the code that they exercise, so they count only for other tests.
         """
-        pattern = re.compile(shape.format(re.escape(name)).encode())
-        for path in self._mentioning(name, home):
-            wanted = tests or path == home.path or home.is_test or not is_test_path(path)
-            if wanted and self.project.matches(path, pattern) and (module := self.module(path)):
-                yield from list(module.named(name))
+        if (name, home, shape) not in self._holders:
+            pattern = re.compile(shape.format(re.escape(name)).encode())
+            mentioning = (p for p in self._mentioning(name, home) if home.is_test or not is_test_path(p))
+            paths = [path for path in mentioning if self.project.matches(path, pattern)]
+            self._holders[name, home, shape] = self._nearest(paths, name, home)
+        for module in self.modules(self._holders[name, home, shape]):
+            yield from list(module.named(name))
+
+    def _nearest(self, paths: list[str], name: str, home: Module) -> list[str]:
+        """A name that many files use is followed only in those that mention Claude, or else beside its home."""
+        if self.is_small:
+            return paths
+        folder, related = posixpath.dirname(home.path), self._claude_folders
+        near = paths if folder in related else [p for p in paths if p == home.path or posixpath.dirname(p) in related]
+        if len(near) > MAX_FILES_FOR_A_NAME:
+            near = [path for path in near if posixpath.dirname(path) == folder][:MAX_FILES_FOR_A_NAME]
+        if len(near) < len(paths):
+            self._too_common.add((name, home))
+        return near
+
+    @cached_property
+    def _claude_folders(self) -> frozenset[str]:
+        return frozenset(map(posixpath.dirname, self.claude_paths))
+
+    def is_too_common(self, name: str, home: Module) -> bool:
+        return (name, home) in self._too_common
 
     def _mentioning(self, name: str, home: Module) -> list[str]:
         within = self._neighbourhood(home)
@@ -61,7 +88,7 @@ class Codebase:
         """In a large project, the files that import `home` or name a class of it, and those beside it."""
         if home.source.is_notebook:
             return [home.path]
-        if self.project.total_bytes <= SMALL_PROJECT_BYTES:
+        if self.is_small:
             return None
         if home.path not in self._neighbours:
             folder = posixpath.dirname(home.path)

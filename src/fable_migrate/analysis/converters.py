@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.evaluation import FREE, Evaluator, Unknown
+from fable_migrate.analysis.evaluation import Unknown, assuming
 from fable_migrate.analysis.replies import thinking_block
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, turns_holding
@@ -31,7 +31,7 @@ def raises_on_thinking(request: Request) -> Iterator[tuple[ast.Raise, _Loop, ast
     """Each `raise` that a thinking block reaches, its loop and block, and the converter or list that should keep it."""
     for loop, target in request.reply.loops():
         blocks = request.reply.block_uses(target)
-        evaluator = Evaluator(request.tracer, lambda node, held=blocks: thinking_block() if node in held else FREE)  # type: ignore[misc]
+        evaluator = assuming(request.tracer, blocks, thinking_block())
         converters = dict.fromkeys(
             tree.function_of(block) for block in blocks if not tree.contains(parent(loop) or loop, block)
         )

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from enum import Enum
 from typing import Any
 
@@ -57,24 +57,23 @@ _FALLS_THROUGH = object()
 
 
 class Evaluator:
-    def __init__(self, tracer: Tracer, assumption: Assumption) -> None:
-        self._tracer = tracer
+    def __init__(self, tracer: Tracer, assumption: Assumption, subjects: Container[ast.AST] | None = None) -> None:
+        """`subjects`, if given, are all the expressions that the assumption is about."""
+        self._tracer = tracer.rough
         self._assumption = assumption
+        self._subjects = subjects
         self._touches = self._steps = self._depth = 0
 
     def value(self, node: ast.expr) -> Any:
         self._steps = 0
         return self._value(node, {})
 
-    def depends(self, node: ast.expr) -> bool:
-        before = self._touches
-        self.value(node)
-        return self._touches > before
-
     def passes(self, guards: Iterable[tuple[ast.expr, bool]]) -> bool | None:
         """False if the assumption fails a guard; None if a guard depends on it and cannot be decided."""
         verdict: bool | None = True
         for test, wanted in guards:
+            if self._subjects is not None and not self._mentions_subject(test):
+                continue
             before = self._touches
             outcome = self.value(test)
             if outcome is MURKY:
@@ -82,6 +81,17 @@ class Evaluator:
             elif outcome is not FREE and self._touches > before and bool(outcome) != wanted:
                 return False
         return verdict
+
+    def _mentions_subject(self, node: ast.AST, depth: int = 0) -> bool:
+        """Whether the code reads a subject, or a local that was set from one."""
+        for inner in ast.walk(node):
+            if inner in (self._subjects or ()):
+                return True
+            if isinstance(inner, ast.Name) and depth < 2 and parent(inner):
+                sources = filter(None, map(tree.assigned_value, self._tracer.reaching.bindings(inner)))
+                if any(self._mentions_subject(source, depth + 1) for source in sources):
+                    return True
+        return False
 
     def _value(self, node: ast.expr, names: _Locals) -> Any:
         if isinstance(node, ast.Constant):
@@ -167,7 +177,7 @@ class Evaluator:
                 return owner[node.attr]
             if owner is MURKY or (node.attr in ("value", "__name__") and isinstance(owner, str)):
                 return owner
-            instances = [value for value in tracer.values(node.value) if isinstance(value, Instance)]
+            instances = [value for value in tracer.kinds.of(node.value) if isinstance(value, Instance)]
             if getters := [getter for instance in instances for getter in tracer.objects.methods(instance, node.attr)]:
                 return self._agreed(self._run(getter, {}) for getter in getters)
             targets: list[ast.AST] = [t for i in instances for t in tracer.objects.writers(i.node, node.attr)]
@@ -260,6 +270,12 @@ class Evaluator:
         return _FALLS_THROUGH
 
 
+def assuming(tracer: Tracer, subjects: Iterable[ast.AST], value: object) -> Evaluator:
+    """An evaluator for which each of `subjects` has this value."""
+    held = frozenset(subjects)
+    return Evaluator(tracer, lambda node: value if node in held else FREE, held)
+
+
 class _Undecided(Exception):
     pass
 
@@ -272,8 +288,3 @@ def _bind(target: ast.AST | None, value: Any) -> _Locals:
     raise _Undecided
 
 
-def test_around(node: ast.expr) -> ast.expr:
-    """The whole condition that an expression is part of."""
-    while isinstance(above := parent(node), ast.BoolOp | ast.UnaryOp):
-        node = above
-    return node

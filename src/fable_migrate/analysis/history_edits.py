@@ -29,6 +29,8 @@ class HistoryEdit:
     """The code strips thinking along with the edit."""
 
 
+_MESSAGE_DEPTH = 5
+"""A message, its content, a tool result, that result's content, and a block in it."""
 _found: WeakKeyDictionary[Conversation, list[HistoryEdit]] = WeakKeyDictionary()
 
 
@@ -150,15 +152,18 @@ def only_moves_marker(node: ast.AST) -> bool:
 
 def _in_place(conversation: Conversation) -> Iterator[HistoryEdit]:
     """Writes to a message, or to anything inside one, that was reached through the history."""
+    seen: set[ast.expr] = set()
     for alias in conversation.aliases:
-        for message in _parts_of(conversation, [alias], is_list=True):
-            for change in _changes_below(conversation, message, 4):
-                yield _edit(
-                    conversation, change, _history_at(conversation, change, alias), keeps_tail=False, moves_turns=False
-                )
+        level = _parts_of(conversation, [alias], is_list=True)
+        for _ in range(_MESSAGE_DEPTH):
+            level = [part for part in dict.fromkeys(level) if part not in seen and part not in conversation.alias_set]
+            seen.update(level)
+            for change in filter(None, map(_change_to, level)):
+                yield _edit(conversation, change, _history_at(change, alias), keeps_tail=False, moves_turns=False)
+            level = _parts_of(conversation, level)
 
 
-def _history_at(conversation: Conversation, change: ast.AST, alias: ast.expr) -> ast.expr | None:
+def _history_at(change: ast.AST, alias: ast.expr) -> ast.expr | None:
     while isinstance(alias, ast.Subscript) and isinstance(alias.slice, ast.Slice):
         alias = alias.value
     return alias if tree.is_plain(alias) and tree.function_of(alias) is tree.function_of(change) else None
@@ -168,35 +173,29 @@ def _parts_of(conversation: Conversation, holders: list[ast.expr], *, is_list: b
     """The expressions for what is read out of `holders`, but for the newest message, which is not sent yet."""
     flow = conversation.tracer.flow
     found: list[ast.expr] = []
-    for holder in holders:
+    pending = list(holders)
+    for holder in pending:
         above, read = parent(holder), tree.read_from(holder)
         if isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Slice):
-            found += (
-                []
-                if above in conversation.lists
-                else _parts_of(conversation, list(flow.aliases(above)), is_list=is_list)
-            )
-        elif read and not tree.method_call(holder) or (read and tree.called_name(read[0]) == "get"):
+            pending += [] if above in conversation.lists else [a for a in flow.aliases(above) if a not in pending]
+        elif read and (not tree.method_call(holder) or tree.called_name(read[0]) == "get"):
             found += [] if is_list and read[1] == -1 else flow.aliases(read[0])
         elif isinstance(above, ast.For | ast.comprehension) or tree.called_name(above) in ("enumerate", "reversed"):
             found += flow.members([holder])
     return found
 
 
-def _changes_below(conversation: Conversation, node: ast.expr, depth: int) -> Iterator[ast.AST]:
+def _change_to(node: ast.expr) -> ast.AST | None:
     above = parent(node)
     name, call = tree.method_call(node) or ("", None)
     change: ast.AST | None = call if name in MUTATORS else None
     if isinstance(above, ast.Subscript | ast.Attribute) and above.value is node and not isinstance(above.ctx, ast.Load):
         change = above
-    if change is None:
-        for part in _parts_of(conversation, [node]) if depth else ():
-            yield from _changes_below(conversation, part, depth - 1)
-    elif not only_moves_marker(tree.statement_of(change)) and not _only_rewraps_text(conversation, change):
-        yield from [] if node in conversation.alias_set else [change]
+    is_harmless = change is None or only_moves_marker(tree.statement_of(change)) or _only_rewraps_text(change)
+    return None if is_harmless else change
 
 
-def _only_rewraps_text(conversation: Conversation, change: ast.AST) -> bool:
+def _only_rewraps_text(change: ast.AST) -> bool:
     """A string and one text block that holds it are the same content."""
     value = tree.assigned_value(change)
     block = value.elts[0] if isinstance(value, ast.List) and len(value.elts) == 1 else None

@@ -40,7 +40,7 @@ class ModelTrace:
     """Names that are not Claude IDs: another vendor's model, or a deployment."""
     untraced: list[Value] = field(default_factory=list)
     overrides: list[Override] = field(default_factory=list)
-    values: frozenset[Value] = frozenset()
+    written: list[ast.expr] = field(default_factory=list)
 
     @property
     def moving(self) -> list[Selection]:
@@ -77,14 +77,18 @@ class ModelTrace:
 
     def is_held_by(self, node: ast.expr) -> bool:
         """Whether the expression stands for this request's model."""
+        if any(type(node) is type(own) and tree.same_code(node, own) for own in self.written):
+            return True
         if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.BoolOp):
             return False
         if isinstance(node, ast.Call) and tree.called_name(node) not in ("get", "getenv", "str"):
             return False
-        found = {value for value in self.tracer.values(node) if not isinstance(value, Const) or value.value}
-        if any(selection.origin in found for selection in self.moving):
-            return True
-        return self.is_unknown and bool(found) and found <= self.values and not all(isinstance(v, Const) for v in found)
+        rough = self.tracer.rough
+        found = {value for value in rough.values(node) if not isinstance(value, Const) or value.value}
+        if origins := found & {selection.origin for selection in self.moving}:
+            return len(found) == 1 or not origins.isdisjoint(self.tracer.values(node))
+        own = {value for written in self.written for value in rough.values(written)} if self.is_unknown else set()
+        return bool(found) and found <= own and not all(isinstance(value, Const) for value in found)
 
 
 def trace_model(tracer: Tracer, entries: list[Entry], target: Model, selections: dict[object, Selection]) -> ModelTrace:
@@ -92,7 +96,7 @@ def trace_model(tracer: Tracer, entries: list[Entry], target: Model, selections:
     values = list(
         dict.fromkeys(v for entry in entries for v in _unwrapped(tracer, tracer.values(entry.value, entry.frame)))
     )
-    trace = ModelTrace(tracer, target, values=frozenset(values))
+    trace = ModelTrace(tracer, target, written=[entry.value for entry in entries])
     for value in values:
         if isinstance(value, Override):
             trace.overrides.append(value)

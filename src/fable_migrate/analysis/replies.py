@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.evaluation import FREE, Evaluator, Record
+from fable_migrate.analysis.evaluation import Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tracing.tracer import Tracer
@@ -16,12 +16,10 @@ from fable_migrate.analysis.tree import parent
 DUMPS = ("model_dump", "to_dict", "dict", "to_param")
 
 
-def thinking_block(kind: str = "thinking") -> Record:
+def thinking_block() -> Record:
     """A thinking block as the target sends it by default: signed, with empty text."""
-    block = (
-        Record(type=kind, thinking="", signature="signed") if kind == "thinking" else Record(type=kind, data="sealed")
-    )
-    block.class_name = "ThinkingBlock" if kind == "thinking" else "RedactedThinkingBlock"
+    block = Record(type="thinking", thinking="", signature="signed")
+    block.class_name = "ThinkingBlock"
     return block
 
 
@@ -94,10 +92,9 @@ class Reply:
             return function is not None and not self._tracer.calls.callers(function)
         return not isinstance(above, ast.Expr | ast.Assign | ast.AnnAssign | ast.Await | ast.Compare | ast.Lambda)
 
-    def thinking_passes(self, node: ast.AST, blocks: Iterable[ast.AST], kind: str = "thinking") -> bool | None:
+    def thinking_passes(self, node: ast.AST, blocks: Iterable[ast.AST]) -> bool | None:
         """Whether `node` runs when the expressions in `blocks` hold a thinking block."""
-        held, block = set(blocks), thinking_block(kind)
-        evaluator = Evaluator(self._tracer, lambda candidate: block if candidate in held else FREE)
+        evaluator = assuming(self._tracer, blocks, thinking_block())
         return evaluator.passes([*tree.guards(node), *_case_guards(node)])
 
     def loops(self) -> Iterator[tuple[ast.For | ast.AsyncFor | ast.comprehension, ast.expr]]:

@@ -141,10 +141,10 @@ def _would_collide(tracer: Tracer, selection: Selection, decided: list[Selection
         above = parent(alias)
         if isinstance(above, ast.Dict) and alias in above.keys:
             rivals += filter(None, above.keys)
-        elif isinstance(above, ast.Compare) and len(tracer.values(alias)) == 1:
+        elif isinstance(above, ast.Compare) and len(tracer.rough.values(alias)) == 1:
             rivals += [above.left, *above.comparators]
     moved = {other.origin.node for other in decided if other.target is selection.target and other.id != selection.id}
-    for value in (value for rival in rivals for value in tracer.values(rival) if not isinstance(value, Built)):
+    for value in (value for rival in rivals for value in tracer.rough.values(rival) if not isinstance(value, Built)):
         other = parse_model_id(str(value.value)) if isinstance(value, Const) else None
         if value.node in moved or (other and other.model is selection.target and other.prefix == selection.id.prefix):
             return True

@@ -123,25 +123,27 @@ def shows_thinking(request: Request) -> bool:
     return any(not tree.dict_item(parent(read), "signature") for read in reads)
 
 
-def strips_thinking(tracer: Tracer, node: ast.AST, depth: int = 0) -> bool:
+def strips_thinking(tracer: Tracer, node: ast.AST, depth: int = 2) -> bool:
     """Whether the code, or a function that it calls, filters thinking blocks out of messages."""
-    for inner in ast.walk(node):
-        if isinstance(inner, ast.Compare) and _excludes_thinking(tracer, inner):
-            return True
-        if helper_called(inner) in ("_without_thinking", "_drop_thinking"):
-            return True
-        if isinstance(inner, ast.Call) and depth < 2:
-            callees = [callee.node for callee in tracer.calls.callees(tracer.calls.invocation(inner))]
-            if any(body_scope(callee) and strips_thinking(tracer, callee, depth + 1) for callee in callees):
-                return True
-    return False
+
+    def compute() -> Iterator[bool]:
+        for inner in tree.walk_body(node, ast.expr) + ([node] if isinstance(node, ast.Call) else []):
+            if isinstance(inner, ast.Compare):
+                yield _excludes_thinking(tracer, inner)
+            elif isinstance(inner, ast.Call) and depth and not helper_called(inner):
+                callees = (callee.node for callee in tracer.calls.callees(tracer.calls.invocation(inner)))
+                yield any(body_scope(callee) and strips_thinking(tracer, callee, depth - 1) for callee in callees)
+            elif isinstance(inner, ast.Call):
+                yield helper_called(inner) in ("_without_thinking", "_drop_thinking")
+
+    return any(tracer.memo.answer(("strips", node, depth), compute))
 
 
 def _excludes_thinking(tracer: Tracer, test: ast.Compare) -> bool:
-    options = [
-        value for found in tracer.values(test.comparators[0]) for value in (found, *tracer.containers.iterate(found))
-    ]
-    if not any(getattr(option, "value", None) == "thinking" for option in options):
+    kinds = test.comparators[0]
+    is_constant = tree.dotted(kinds).rpartition(".")[2].isupper()
+    written = [value.node for value in tracer.rough.values(kinds)] if is_constant else [kinds]
+    if not any(tree.literal(inner) == "thinking" for node in written for inner in ast.walk(node)):
         return False
     branch = next((above for above, _ in tree.enclosing(test) if isinstance(above, ast.If | ast.comprehension)), None)
     is_negated = isinstance(test.ops[0], ast.NotIn | ast.NotEq) or any(

@@ -250,7 +250,7 @@ def is_defaulted(node: ast.AST) -> bool:
 
 
 def same_code(first: ast.AST, second: ast.AST) -> bool:
-    return ast.unparse(first) == ast.unparse(second)
+    return shape(first) == shape(second)
 
 
 def arms(node: ast.expr) -> list[ast.expr]:
@@ -272,4 +272,6 @@ def operands(node: ast.expr) -> list[ast.expr]:
 
 def shape(node: ast.AST) -> str:
     """The node's code, whatever its layout and quotes."""
-    return ast.unparse(node)
+    if (known := node.__dict__.get("_shape")) is None:
+        known = node.__dict__["_shape"] = ast.unparse(node)
+    return str(known)

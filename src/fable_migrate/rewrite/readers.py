@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation, copying_loop
-from fable_migrate.analysis.evaluation import FREE, Evaluator, Record
+from fable_migrate.analysis.evaluation import Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import find_edits
 from fable_migrate.analysis.tracing.values import Opaque
@@ -98,7 +98,7 @@ def _loop_minds(conversation: Conversation, loop: _Loop, has_extra_keys: bool) -
     names = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
     reads: list[ast.expr] = list(tracer.reaching.reads(names[-1], names[-1].id)) if names else []
     system = Record(role="system", content="text")
-    evaluator = Evaluator(tracer, lambda node: system if node in reads else FREE)
+    evaluator = assuming(tracer, reads, system)
     live = [read for read in reads if evaluator.passes(tree.guards(read)) is not False]
     whole = parent(loop) if isinstance(loop, ast.comprehension) else loop
     copies = [growth.added for growth in conversation.growths if copying_loop(tracer, growth) is loop]

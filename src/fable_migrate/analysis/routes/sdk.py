@@ -47,12 +47,19 @@ def find(tracer: Tracer) -> Iterator[Request]:
 
 def _requests(tracer: Tracer, method: ast.Attribute) -> Iterator[Request]:
     spelled = tree.dotted(method.value)
-    if not _RESOURCE.search(spelled) and spelled.count(".") > 1:
+    if not _RESOURCE.search(spelled) and "." in spelled.removeprefix("self."):
+        return
+    written = {keyword.arg for keyword in getattr(tree.parent(method), "keywords", ())}
+    if written & _LOOK_ALIKE_KEYS or ".threads." in spelled or not (_RESOURCE.search(spelled) or _may_be_request(method)):
+        return
+    kinds = tracer.kinds.of(method)
+    outside = [kind.path.rpartition(".")[0] for kind in kinds if isinstance(kind, Opaque)]
+    if kinds and not any(path[0] == "?" or _RESOURCE.search(path) for path in outside):
         return
     values = tracer.values(method.value)
     resources = [value for value in values if isinstance(value, Opaque) and _RESOURCE.search(value.path)]
     is_certain = any(resource.path.startswith("anthropic") for resource in resources)
-    is_own = any(isinstance(value, Function) for value in tracer.values(method)) and not resources
+    is_own = any(isinstance(kind, Function) for kind in kinds) and not resources
     if is_own or not (resources or _RESOURCE.search(spelled)):
         return
     path = resources[0].path if resources else spelled
@@ -73,6 +80,11 @@ def _requests(tracer: Tracer, method: ast.Attribute) -> Iterator[Request]:
             if (is_certain or has_shape) and not keys & _LOOK_ALIKE_KEYS:
                 replies = partial(_replies, tracer, call.node, method.attr, is_raw="_response" in path)
                 yield make(SDK, method.attr, call.node, call.node, entries, find_replies=replies, frame=frame)
+
+
+def _may_be_request(method: ast.Attribute) -> bool:
+    """Whether a call on a variable, which may hold `client.messages`, has a request's arguments."""
+    return any(keyword.arg in (None, "model", "requests") for keyword in getattr(tree.parent(method), "keywords", ()))
 
 
 def _platforms(constructors: list[Opaque], url: str | None) -> frozenset[Platform]:

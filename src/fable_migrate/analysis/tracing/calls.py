@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.scopes import body_scope, module_of
+from fable_migrate.analysis.scopes import body_scope, module_of, scope_of
 from fable_migrate.analysis.tracing.values import (
     Built,
     Class,
@@ -37,7 +37,7 @@ _MAX_FRAMES = 4
 class Calls:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
-        self._invocations: dict[ast.Call, Invocation] = {}
+        self._invocations: dict[ast.Call, Invocation] = {} if tracer.is_rough else tracer.rough.calls._invocations
         self._frames: dict[tuple[Function, Invocation | None, Frame | None], Frame] = {}
 
     def invocation(self, call: ast.Call) -> Invocation:
@@ -46,6 +46,8 @@ class Calls:
         return self._invocations[call]
 
     def frame(self, function: Function, call: Invocation | None, caller: Frame | None) -> Frame:
+        if self._tracer.is_rough:
+            call = caller = None
         if caller and (caller.depth >= _MAX_FRAMES or caller.function.node is function.node):
             caller = None
         key = (function, call, caller)
@@ -55,22 +57,23 @@ class Calls:
             self._frames[key] = Frame(function, call, caller, depth)
         return self._frames[key]
 
-    def callees(self, call: Invocation, frame: Frame | None = None) -> tuple[Function, ...]:
+    def callees(self, call: Invocation) -> tuple[Function, ...]:
         """The project's functions that a call can run. Calling a class runs its `__init__`."""
 
         def compute() -> Iterator[Function]:
-            targets = self._tracer.values(call.func, frame)
+            targets = self._tracer.kinds.of(call.func)
             for target in targets:
                 if isinstance(target, Function):
                     yield target
                 elif isinstance(target, Class):
-                    yield from self._tracer.objects.methods(Instance(target.node, call, frame), "__init__")
+                    yield from self._tracer.objects.methods(Instance(target.node, call), "__init__")
                 elif isinstance(target, Instance):
                     yield from self._tracer.objects.methods(target, "__call__")
             if targets and all(isinstance(target, Opaque) and target.unknown for target in targets):
                 yield from self._methods_that_fit(call)
 
-        return self._tracer.memo.answer(("callees", call, frame), compute)
+        rough = self._tracer.rough
+        return rough.memo.answer(("callees", call), compute) if self._tracer is rough else rough.calls.callees(call)
 
     def _methods_that_fit(self, call: Invocation) -> Iterator[Function]:
         """For a receiver of unknown class, the methods of that name whose signature takes the call."""
@@ -95,7 +98,7 @@ class Calls:
         """The expressions that may name the function."""
         if isinstance(function, ast.Lambda):
             return [function]
-        owner, home = parent(function), module_of(function)
+        owner, home = scope_of(function).node, module_of(function)
         if not isinstance(owner, ast.ClassDef):
             return self._tracer.flow.reads_of(function, function.name)
         if function.name == "__init__":
@@ -113,7 +116,7 @@ class Calls:
             yield from filter(None, map(self.invoked, self._tracer.flow.aliases(reference)))
 
     def _names(self, reference: ast.expr, function: Callable) -> bool:
-        return any(v.node is function or isinstance(v, Class) for v in self._tracer.values(reference))
+        return any(v.node is function or isinstance(v, Class) for v in self._tracer.kinds.of(reference))
 
     def invoked(self, node: ast.AST) -> Invocation | None:
         """The call that runs `node` as a function."""
@@ -137,7 +140,7 @@ class Calls:
         while frame and frame.function.node is not function:
             frame = frame.function.closure
         if is_receiver(parameter):
-            cls = parent(function)
+            cls = scope_of(function).node
             assert isinstance(cls, ast.ClassDef)
             general = Class(cls) if decorated(function, "classmethod") else Instance(cls)
             yield (frame and frame.function.receiver) or general
@@ -148,6 +151,8 @@ class Calls:
         callers = self.callers(function)
         for call, callee in callers:
             yield from self._passed(parameter, callee, call, None)
+        if self._tracer.codebase.is_too_common(getattr(function, "name", ""), module_of(function)):
+            yield Opaque(parameter, reason="too many files may call its function")
         from_command_line = list(self._tracer.outside.command_line_parameter(parameter))
         yield from from_command_line
         if from_command_line:
@@ -212,7 +217,7 @@ def _positional(function: Callable) -> list[ast.arg]:
 
 def is_receiver(parameter: ast.arg) -> bool:
     function = owner_of(parameter)
-    is_method = isinstance(parent(function), ast.ClassDef) and not decorated(function, "staticmethod")
+    is_method = isinstance(function, Def) and isinstance(scope_of(function).node, ast.ClassDef) and not decorated(function, "staticmethod")
     return is_method and _positional(function)[:1] == [parameter]
 
 

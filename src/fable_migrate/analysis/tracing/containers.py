@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -117,7 +117,7 @@ class Containers:
                 yield from self._first_entries(owner.node, owner.frame)
                 yield from self._later_entries(owner.node, owner.frame)
 
-        return self._tracer.memo.answer(("entries", owner), compute)
+        return self._tracer.memo.answer(("entries", owner), lambda: _distinct(compute()))
 
     def of_keywords(self, keywords: tuple[ast.keyword, ...], call: ast.Call, frame: Frame | None) -> Iterator[Entry]:
         for keyword in keywords:
@@ -260,6 +260,14 @@ class Containers:
         if name in ("enumerate", "zip") and (inner := tree.argument(source, index if name == "zip" else 0)):
             return [item for whole in self._tracer.values(inner, frame) for item in self.iterate(whole)]
         return None
+
+
+def _distinct(entries: Iterator[Entry]) -> Iterable[Entry]:
+    """An entry can arrive by many ways; those that end alike count once."""
+    found: dict[object, Entry] = {}
+    for entry in entries:
+        found.setdefault((entry.key, entry.value, entry.frame, entry.through[-1:]), entry)
+    return found.values()
 
 
 def _keeps_pairs(node: ast.DictComp) -> bool:

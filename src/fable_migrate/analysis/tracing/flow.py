@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 ANY = "*"
 _MAX_NESTING = 3
-_MAX_STEPS = 6000
+_MAX_STEPS = 1500
+_STEPS_FOR_AN_ANSWER = 10
 _KEEP_CONTENTS = COPIES | {"iter", "filter", "as_completed", "tqdm"}
 
 
@@ -64,7 +65,8 @@ class Flow:
 
     def reads_of(self, binding: ast.AST, name: str) -> list[ast.expr]:
         """The reads of a variable's value, in the files that import it too."""
-        return list(self._tracer.memo.answer(("reads", binding), lambda: self._reads_of(binding, name)))
+        rough = self._tracer.rough
+        return list(rough.memo.answer(("reads", binding), lambda: rough.flow._reads_of(binding, name)))
 
     def _reads_of(self, binding: ast.AST, name: str) -> Iterator[ast.expr]:
         tracer, home = self._tracer, module_of(binding)
@@ -75,7 +77,7 @@ class Flow:
         if owner is not home.scope or isinstance(binding, ast.alias):
             return
         own = {value.node for value in tracer.bound(binding, None)}
-        for node in tracer.codebase.named(name, home, r"\b{}\b"):
+        for node in tracer.codebase.named(name, home, r"{}\b"):
             if module_of(node) is home:
                 continue
             if isinstance(node, ast.alias) and node.name == name:
@@ -91,7 +93,7 @@ class Flow:
             return False
         owner = scope_of(node).owner(root)
         is_imported = owner and any(isinstance(b, ast.alias) for b in self._tracer.reaching.all_bindings(owner, root))
-        return bool(is_imported) and any(isinstance(value, Package) for value in self._tracer.values(node.value))
+        return bool(is_imported) and any(isinstance(value, Package) for value in self._tracer.kinds.of(node.value))
 
     def _spread(self, first: _Step) -> Iterator[ast.expr]:
         seen = {first}
@@ -103,6 +105,7 @@ class Flow:
                 if following not in seen and len(following.keys) <= _MAX_NESTING:
                     seen.add(following)
                     pending.append(following)
+        self._tracer.memo.work += len(pending) // _STEPS_FOR_AN_ANSWER
 
     def _next(self, step: _Step) -> Iterator[_Step]:
         node = step.node
@@ -128,7 +131,7 @@ class Flow:
             yield step.inside(above, above.elts.index(node) if isinstance(above, ast.Tuple) else ANY)  # type: ignore[arg-type]
         elif isinstance(above, ast.Dict) and node in above.values:
             key = above.keys[above.values.index(node)]
-            yield from [step.inside(above, self._tracer.constant(key))] if key else [step.at(above)] * bool(step.keys)
+            yield from [step.inside(above, self._tracer.rough.constant(key))] if key else [step.at(above)] * bool(step.keys)
         elif isinstance(above, tree.Comprehension) and node is not getattr(above, "key", None):
             yield step.inside(above, ANY)
         elif step.keys and above:
@@ -164,7 +167,7 @@ class Flow:
             yield step.taken_out(above)
 
     def _selects(self, index: ast.expr, key: object) -> bool:
-        options = self._tracer.constants(index)
+        options = self._tracer.rough.constants(index)
         return options is None or key == ANY or key in options
 
     def _assigned(self, step: _Step) -> Iterator[_Step]:
@@ -176,7 +179,7 @@ class Flow:
         elif isinstance(target, ast.Tuple | ast.List) and step.keys:
             yield from (step.taken_out(t) for index, t in enumerate(target.elts) if step.keys[0] in (index, ANY))
         elif isinstance(target, ast.Attribute):
-            for owner in tracer.values(target.value):
+            for owner in tracer.kinds.of(target.value):
                 if isinstance(owner, Instance | Class):
                     yield from self._in_attribute(owner.node, target.attr, step)
                 elif isinstance(owner, Opaque):
@@ -185,7 +188,7 @@ class Flow:
             is_slice = isinstance(target.slice, ast.Slice)
             if step.keys or not is_slice:
                 yield from self._into(
-                    target.value, step if is_slice else step.inside(target, tracer.constant(target.slice))
+                    target.value, step if is_slice else step.inside(target, tracer.rough.constant(target.slice))
                 )
 
     def _augmented(self, binding: ast.AST, name: str) -> Iterator[ast.AST]:
@@ -203,7 +206,7 @@ class Flow:
 
     def _into(self, container: ast.expr, step: _Step) -> Iterator[_Step]:
         """The value now sits in `container`, so it is found wherever that container came from or goes."""
-        for origin in self._tracer.values(container):
+        for origin in () if self._tracer.is_rough else self._tracer.rough.values(container):
             if isinstance(origin, Built | ExtraKeywords) or (
                 isinstance(origin, Opaque) and origin.path != "os.environ"
             ):
@@ -237,7 +240,7 @@ class Flow:
         holder = parent(node)
         keyword = holder if isinstance(holder, ast.keyword) else None
         site = parent(keyword) if keyword else holder
-        if not isinstance(site, ast.Call):
+        if not isinstance(site, ast.Call) or (tracer.is_rough and step.keys):
             return
         if helper_called(site):
             yield from [step.at(site)] if step.keys and wrapped_by_helper(site) is node else []
@@ -245,7 +248,7 @@ class Flow:
         call = tracer.calls.invocation(site)
         callees = tracer.calls.callees(call)
         calls = (*step.calls, site)[-2:]
-        for callee in callees:
+        for callee in () if tracer.is_rough and (step.calls or not isinstance(node, ast.Lambda)) else callees:
             spread_over = callee.node.args.args + callee.node.args.kwonlyargs if keyword and not keyword.arg else []
             if parameter := parameter_for(node, callee, call):
                 yield _Step(parameter, step.keys, () if _is_init(parameter) else calls)
@@ -261,7 +264,7 @@ class Flow:
         name = tree.called_name(site)
         position = site.args.index(node) if node in site.args else None
         receiver = site.func.value if isinstance(site.func, ast.Attribute) else None
-        if classes := [target.node for target in tracer.values(call.func) if isinstance(target, Class)]:
+        if classes := [target.node for target in tracer.kinds.of(call.func) if isinstance(target, Class)]:
             for cls in classes:
                 fields = tracer.objects.fields(cls)
                 field = (
@@ -279,7 +282,7 @@ class Flow:
         elif position == 1 and name in ("get", "pop", "setdefault", "getenv", "next"):
             yield step.at(site)
             if receiver and name == "setdefault":
-                yield from self._into(receiver, step.inside(node, tracer.constant(site.args[0])))
+                yield from self._into(receiver, step.inside(node, tracer.rough.constant(site.args[0])))
         elif (
             keyword and keyword.arg in ("default", "default_factory") or (position == 0 and name in ("Field", "Option"))
         ):

@@ -23,6 +23,11 @@ class Memo:
         self._unsettled: list[Hashable] = []
         self._oldest_needed = _NO_CYCLE
         self.depth = 0
+        self.work = 0
+        """How many answers the outermost open question has needed."""
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._settled
 
     def answer(self, key: Hashable, compute: Callable[[], Iterable[_Item]]) -> tuple[_Item, ...]:
         if (settled := self._settled.get(key)) is not None:
@@ -35,6 +40,7 @@ class Memo:
         outer = self._oldest_needed
         for remaining in range(_ROUNDS - 1, -1, -1):
             self._oldest_needed = _NO_CYCLE
+            self.work = self.work + 1 if self.depth else 0
             self.depth += 1
             result = tuple(dict.fromkeys(compute()))
             self.depth -= 1

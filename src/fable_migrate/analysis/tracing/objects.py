@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.scopes import body_scope, module_of
+from fable_migrate.analysis.scopes import body_scope, module_of, scope_of
 from fable_migrate.analysis.tracing.calls import decorated, is_receiver
 from fable_migrate.analysis.tracing.values import (
     Built,
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from fable_migrate.analysis.tracing.tracer import Tracer
 
 _FROM_MAPPING = frozenset({"model_validate", "parse_obj"})
-_ASSIGNED = r"\.{}\s*(?:[-+|]?=(?!=)|[:,])"
+_ASSIGNED = r"{}(?:\s*[-+|]?=(?!=)|, [\w.]+ = )"
 
 
 class Objects:
@@ -44,11 +44,11 @@ class Objects:
             for base in self._bases(cls):
                 yield from self.lineage(base.node) if isinstance(base, Class) else ()
 
-        return self._tracer.memo.answer(("lineage", cls), compute)
+        return self._tracer.rough.memo.answer(("lineage", cls), compute)
 
     def _bases(self, cls: ast.ClassDef) -> list[Value]:
         named = (base.value if isinstance(base, ast.Subscript) else base for base in cls.bases)
-        return [value for base in named for value in self._tracer.values(base)]
+        return [value for base in named for value in self._tracer.rough.values(base)]
 
     def inherits(self, cls: ast.ClassDef, *endings: str) -> bool:
         """Whether a base from outside the project has a name that ends so."""
@@ -66,7 +66,7 @@ class Objects:
                 if isinstance(subclass, ast.ClassDef) and subclass is not cls and cls in self.lineage(subclass):
                     yield from self.descendants(subclass)
 
-        return self._tracer.memo.answer(("descendants", cls), compute)
+        return self._tracer.rough.memo.answer(("descendants", cls), compute)
 
     def related(self, first: ast.ClassDef, second: ast.ClassDef) -> bool:
         return first in self.lineage(second) or second in self.lineage(first)
@@ -87,7 +87,9 @@ class Objects:
     def construct(self, cls: ast.ClassDef, call: Invocation, frame: Frame | None) -> Iterable[Value]:
         if self.inherits(cls, "Enum"):
             return self.members(cls)
-        return [Built(call.node, frame) if self.inherits(cls, "TypedDict") else Instance(cls, call, frame)]
+        if self.inherits(cls, "TypedDict"):
+            return [Built(call.node, frame)]
+        return [Instance(cls) if self._tracer.is_rough else Instance(cls, call, frame)]
 
     def members(self, enum: ast.ClassDef) -> list[Value]:
         return [v for s in enum.body if isinstance(s, ast.Assign) for v in self._tracer.values(s.value)]
@@ -111,9 +113,9 @@ class Objects:
                     yield Function(definition, self._narrowed(owner, definition))
 
     def _narrowed(self, owner: Instance, method: Def) -> Instance:
-        cls = parent(method)
+        cls = scope_of(method).node
         assert isinstance(cls, ast.ClassDef)
-        if owner.call and tree.called_name(owner.call.node) == "super":
+        if owner.is_super:
             return Instance(owner.node)
         return owner if cls in self.lineage(owner.node) else Instance(cls)
 
@@ -197,18 +199,19 @@ class Objects:
         return self._accesses(cls, name, ast.Store, _ASSIGNED)
 
     def readers(self, cls: ast.ClassDef, name: str) -> tuple[ast.Attribute, ...]:
-        return self._accesses(cls, name, ast.Load, r"\.{}\b")
+        return self._accesses(cls, name, ast.Load, r"{}\b")
 
     def _accesses(self, cls: ast.ClassDef, name: str, kind: type[ast.AST], shape: str) -> tuple[ast.Attribute, ...]:
         def compute() -> Iterator[ast.Attribute]:
-            homes = dict.fromkeys(module_of(member) for member in (*self.lineage(cls), *self.descendants(cls)))
-            nodes = dict.fromkeys(node for home in homes for node in self._tracer.codebase.named(name, home, shape))
-            for node in nodes:
-                if isinstance(node, ast.Attribute) and isinstance(node.ctx, kind):
-                    if self._tracer.is_instance(node.value, cls):
-                        yield node
+            # Other files' own `self.name` is another class's attribute, so they are not even parsed for it.
+            family = dict.fromkeys(module_of(member) for member in (*self.lineage(cls), *self.descendants(cls)))
+            others = self._tracer.codebase.named(name, module_of(cls), r"\.(?<!self\.)" + shape)
+            for node in dict.fromkeys([*(node for module in family for node in module.named(name)), *others]):
+                is_access = isinstance(node, ast.Attribute) and isinstance(node.ctx, kind)
+                if is_access and isinstance(node, ast.Attribute) and self._tracer.is_instance(node.value, cls):
+                    yield node
 
-        return self._tracer.memo.answer((kind.__name__, cls, name), compute)
+        return self._tracer.rough.memo.answer((kind.__name__, cls, name), compute)
 
     def fields(self, cls: ast.ClassDef) -> list[str]:
         """A dataclass-like class's constructor parameters, in order. Empty if it has its own `__init__`."""

@@ -12,6 +12,7 @@ from fable_migrate.analysis.scopes import Module, module_of, source_text
 from fable_migrate.analysis.tracing.calls import Calls
 from fable_migrate.analysis.tracing.containers import Containers
 from fable_migrate.analysis.tracing.flow import Flow
+from fable_migrate.analysis.tracing.kinds import Kinds
 from fable_migrate.analysis.tracing.memo import Memo
 from fable_migrate.analysis.tracing.objects import Objects
 from fable_migrate.analysis.tracing.outside import Outside
@@ -20,6 +21,7 @@ from fable_migrate.analysis.tracing.values import (
     Built,
     Class,
     Const,
+    ExtraKeywords,
     Frame,
     Function,
     Instance,
@@ -30,28 +32,51 @@ from fable_migrate.analysis.tracing.values import (
 )
 from fable_migrate.analysis.tree import Def, parent
 
-MAX_DEPTH = 250
+_LIMITS = (120, 1500)
+_ROUGH_LIMITS = (60, 600)
+"""How deep one question may go, and how many others it may raise."""
+_BYTES_FOR_A_QUESTION = 1_000_000
+"""How much source it may load in a large project."""
+_ALWAYS_FOLLOWED = 12
+"""A shrinking depth is followed even then, so that one tangled branch does not hide the plain ones."""
 MAX_VALUES = 400
+_FEW = 8
 
 
 class Tracer:
-    def __init__(self, codebase: Codebase) -> None:
+    """Deciding where a value goes raises side questions: what object is this, what key is that? They go to a
+    rough twin that ignores call contexts and follows no value into a call, so that they raise no more of their own.
+    """
+
+    def __init__(self, codebase: Codebase, *, is_rough: bool = False) -> None:
         self.codebase = codebase
+        self.is_rough = is_rough
+        self.rough: Tracer = self if is_rough else Tracer(codebase, is_rough=True)
         self.memo = Memo()
-        self.reaching = Reaching()
+        self._loaded_before = 0
+        self.reaching: Reaching = Reaching() if is_rough else self.rough.reaching
         self.calls = Calls(self)
         self.results = Results(self)
         self.objects = Objects(self)
         self.containers = Containers(self)
         self.outside = Outside(self)
         self.flow = Flow(self)
+        self.kinds: Kinds = Kinds(self) if is_rough else self.rough.kinds
 
     def values(self, node: ast.expr, frame: Frame | None = None) -> Values:
         if isinstance(node, ast.Constant):
             return (Const(node, node.value),)
-        if self.memo.depth > MAX_DEPTH:
+        if self.is_exhausted and (node, frame) not in self.memo:
             return (Opaque(node, reason="the trail is too long"),)
         return self.memo.answer((node, frame), lambda: self._bounded(node, self._evaluate(node, frame)))
+
+    @property
+    def is_exhausted(self) -> bool:
+        depth, work = _ROUGH_LIMITS if self.is_rough else _LIMITS
+        if self.memo.depth == 0:
+            self._loaded_before = self.codebase.bytes_loaded
+        spent = self.memo.work / work + (self.codebase.bytes_loaded - self._loaded_before) / _BYTES_FOR_A_QUESTION
+        return self.memo.depth > (depth if spent < 1 else _ALWAYS_FOLLOWED / spent**0.5)
 
     def constants(self, node: ast.expr, frame: Frame | None = None) -> list[object] | None:
         """Every value of the expression, if all are literals."""
@@ -70,6 +95,8 @@ class Tracer:
 
     def _bounded(self, node: ast.expr, values: Iterable[Value]) -> list[Value]:
         found = list(dict.fromkeys(values))
+        if len(found) > _FEW:
+            found = _summarized(found)
         if len(found) > MAX_VALUES:
             return [*found[: MAX_VALUES - 1], Opaque(node, reason="it has too many possible values")]
         return found
@@ -206,11 +233,35 @@ class Tracer:
         return [Opaque(alias, name) if stem is None else Package(alias, stem)]
 
     def is_instance(self, node: ast.expr, of: ast.ClassDef) -> bool:
-        owners = (value.node for value in self.values(node) if isinstance(value, Instance | Class))
+        owners = (value.node for value in self.kinds.of(node) if isinstance(value, Instance | Class))
         return any(self.objects.related(owner, of) for owner in owners)
 
 
 _UNINFORMATIVE = ("?", "typing", "collections")
+
+
+def _summarized(values: list[Value]) -> list[Value]:
+    """Literals are all kept. Many unknowns say no more than a few, and many contexts are merged into none."""
+    groups: dict[object, list[Value]] = {}
+    for value in values:
+        key = value.path.partition(".")[0].partition("[")[0] if isinstance(value, Opaque) else (type(value), value.node)
+        groups.setdefault(key, []).append(value)
+    found: list[Value] = []
+    for group in groups.values():
+        first = group[0]
+        if len(group) <= _FEW // 2 or isinstance(first, Const | ExtraKeywords):
+            found += group
+        elif isinstance(first, Instance | Built | Function):
+            found.append(Instance(first.node) if isinstance(first, Instance) else _without_context(first))
+        else:
+            found += group if isinstance(first, Opaque) and first.path.startswith("anthropic") else group[: _FEW // 2]
+    return found
+
+
+def _without_context(value: Built | Function) -> Value:
+    if isinstance(value, Built):
+        return Built(value.node, None)
+    return Function(value.node, Instance(value.receiver.node) if isinstance(value.receiver, Instance) else value.receiver)
 
 
 def _known_to_be_set(read: ast.Name) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
-from fable_migrate.analysis.tree import Callable
+from fable_migrate.analysis.tree import Callable, called_name
 from fable_migrate.project import ConfigValue
 
 
@@ -64,6 +64,10 @@ class Instance:
     node: ast.ClassDef
     call: Invocation | None = None
     frame: Frame | None = None
+
+    @property
+    def is_super(self) -> bool:
+        return self.call is not None and called_name(self.call.node) == "super"
 
 
 @dataclass(frozen=True, slots=True)
