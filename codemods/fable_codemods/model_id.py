@@ -3,6 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fable_codemods import _pages
+from fable_migrate.analysis import tree
 from fable_migrate.analysis.models import Selection
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
@@ -15,6 +16,7 @@ from fable_migrate.rule import Example, Rule
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
+    explained: set[object] = set()
     for selection, reached in survey.reached.items():
         where, requests = selection.origin.config or selection.origin.node, tuple(reached)
         if selection.changes and selection.target:
@@ -29,7 +31,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 (SetLiteral(selection.origin, new),),
                 note=_override_note(selection, where, requests),
             )
-        elif selection.held and selection.held_by:
+        elif selection.held and selection.held_by and _is_first_of_its_kind(selection, explained):
             is_private = bool(selection.origin.config and selection.origin.config.is_private)
             message = f"{'The ID' if is_private else f'`{selection.id.text}`'} stays, because {selection.held}."
             action = f"If its requests should move, choose `{survey.target.id}` there, and run again."
@@ -41,6 +43,14 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         yield Diagnosis(
             Status.REVIEW, place, "A model ID could not be traced", message, "Change it if it selects the model."
         )
+
+
+def _is_first_of_its_kind(selection: Selection, explained: set[object]) -> bool:
+    """A menu of twenty IDs is one item."""
+    key = (selection.origin.config or tree.statement_of(selection.origin.node), selection.held[:16])
+    is_first = key not in explained
+    explained.add(key)
+    return is_first
 
 
 def _override_note(selection: Selection, where: Where, requests: tuple[Request, ...]) -> Diagnosis | None:
@@ -64,7 +74,7 @@ def _platform_items(selection: Selection, where: Where, requests: tuple[Request,
         yield Diagnosis(
             Status.REVIEW, where, "The Bedrock profile may not exist", message, f"Check it. If not: {choose}", requests
         )
-    elif selection.id.prefix == "anthropic." and any(platform.needs_profile for platform in reached):
+    elif selection.id.on_bedrock and not profile and any(platform.needs_profile for platform in reached):
         message = f"InvokeModel and Converse serve {selection.target.name} only through an inference profile."
         yield Diagnosis(Status.BLOCKER, where, "The Bedrock ID needs a profile prefix", message, choose, requests)
     if platforms.FOUNDRY in reached and selection.changes:

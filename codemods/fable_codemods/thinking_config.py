@@ -77,6 +77,9 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
     if request.nested("output_config", "effort") or when is None:
         return
     effort = f'"low" if {when} else "{request.models.target.default_effort}"' if when else '"low"'
+    if "effort" in request.route.spellings:
+        yield from [] if request.given("effort") else [AddArgument(request, "effort", effort, entry, Can.EFFORT)]
+        return
     config = request.only("output_config")
     if not request.given("output_config"):
         yield AddArgument(request, "output_config", f'{{"effort": {effort}}}', entry, Can.EFFORT)

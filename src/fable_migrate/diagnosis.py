@@ -35,6 +35,8 @@ class Diagnosis:
     """The suggested patch in that case."""
     note: Diagnosis | None = None
     """An item about the edit, reported only if the edit is made."""
+    about_change: bool = False
+    """A later run cannot find it again, so the checklist keeps it until it is ticked."""
     unlocks_more: bool = False
     """The edit can give other rules something to fix, so they look at the result."""
     rule: str = ""

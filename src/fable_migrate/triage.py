@@ -47,6 +47,7 @@ class Triage:
         self._options = survey.options
         self._styles: dict[Module, Style] = {}
         self._ids: Counter[str] = Counter()
+        self._taken: set[str] = set()
         self._holds: Holds = {}
         self._suppressions = Suppressions(survey.tracer.codebase)
         self.items: list[Item] = []
@@ -82,7 +83,7 @@ class Triage:
         return Plan(self._survey, intents, self._styles)
 
     def _consider(self, diagnosis: Diagnosis, *, about_change: bool = False) -> None:
-        diagnosis = self._hedged(diagnosis)
+        diagnosis, about_change = self._hedged(diagnosis), about_change or diagnosis.about_change
         item = Item(diagnosis, self._new_id(diagnosis), place_of(diagnosis.where), about_change=about_change)
         self._try_out(item)
         is_accepted = item.patch and not self._options.accept.isdisjoint({item.id, diagnosis.rule})
@@ -190,8 +191,12 @@ class Triage:
             scope = [where.path, *getattr(where, "keys", ())]
         is_project_wide = diagnosis.status is Status.ADVICE and not diagnosis.requests
         key = "\n".join([diagnosis.rule, diagnosis.title, *([] if is_project_wide else scope)])
-        self._ids[key] += 1
-        return hashlib.sha256(f"{key}\n{self._ids[key]}".encode(errors="replace")).hexdigest()[:6]
+        while True:
+            self._ids[key] += 1
+            digest = hashlib.sha256(f"{key}\n{self._ids[key]}".encode(errors="replace")).hexdigest()[:6]
+            if digest not in self._taken:
+                self._taken.add(digest)
+                return digest
 
 
 def _leniency(status: Status) -> int:

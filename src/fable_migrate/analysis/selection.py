@@ -51,7 +51,7 @@ def reason_to_stay(tracer: Tracer, selection: Selection, requests: list[Request]
         return f"it is picked by the name `{family}`" if is_named else ""
     if name := next((name for name in _picking_names(tracer, origin.node) if family in name.lower()), None):
         return f"it is picked by the model's own name, `{name}`"
-    if _is_fallback(tracer, origin.node, requests):
+    if _is_fallback(tracer, origin.node, requests) or all(request.method == "fallback" for request in requests):
         return "it is a fallback for when another model fails"
     if _stands_in_menu(tracer, origin.node):
         return "it is one of a list of models"

@@ -147,8 +147,10 @@ class Survey:
         """Whether the dict that holds an argument is also handed to another library, such as another vendor's."""
         if not entry.through:
             return False
-        dicts = [value.node for value in self.tracer.values(entry.through[0], entry.frame) if isinstance(value, Built)]
-        spreads = (a for a in self.tracer.flow.all_aliases(dicts) if getattr(parent(a), "arg", "") in (None, "json"))
+        values = self.tracer.values(entry.through[0], entry.frame)
+        dicts = [value.node for value in values if isinstance(value, Built) or value.node is entry.holder]
+        carriers = (None, "json", "extra_body", "model_kwargs", "model_settings", "settings")
+        spreads = (a for a in self.tracer.flow.all_aliases(dicts) if getattr(parent(a), "arg", "") in carriers)
         return not all(map(self._merely_carries, spreads))
 
     @cached_property

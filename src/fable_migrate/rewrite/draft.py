@@ -187,7 +187,8 @@ class Draft:
         bindings = self._reaching.all_bindings(owner, read.id)
         statements = [tree.statement_of(binding) for binding in bindings]
         is_local = isinstance(owner.node, tree.Def) and all(map(_only_sets_a_name, statements))
-        is_import = all(isinstance(s, ast.ImportFrom) and (s.module or "").startswith("anthropic") for s in statements)
+        libraries = ("anthropic", "langchain")
+        is_import = all(isinstance(s, ast.ImportFrom) and (s.module or "").startswith(libraries) for s in statements)
         for binding, statement in zip(bindings, statements, strict=True):
             if is_import and isinstance(statement, ast.ImportFrom) and len(statement.names) > 1:
                 self._remove_imported_name(statement, binding)
