@@ -1,0 +1,106 @@
+"""Reads that take a reply's first block for its answer."""
+
+from programs import run_program
+from rules.scenarios import cases, joined, migrated, moved, request, script
+
+ASK = request()
+STREAM = request("stream=True")
+ARGUMENTS = 'model="claude-opus-4-8", max_tokens=16000, messages=CHAT'
+
+
+@cases(
+    "read",
+    plain="print(reply.content[0].text.strip())",
+    named_block="block = reply.content[0]\nprint(block.type, block.text)",
+    named_list="blocks = reply.content\nprint(blocks[0].text)",
+    unpacked="[block] = reply.content\nprint(block.text)",
+    head_and_tail="first, *_ = reply.content\nprint(first.text)",
+    next_of_iter="print(next(iter(reply.content)).text)",
+    dumped='print(reply.model_dump()["content"][0]["text"])',
+    in_a_function="def text_of(message):\n    return message.content[0].text\nprint(text_of(reply))",
+    in_a_list="replies = [reply]\nprint([r.content[0].text for r in replies])",
+    on_an_object="class Turn:\n    def __init__(self, raw):\n        self.raw = raw\n"
+    "print(Turn(reply).raw.content[0].text)",
+    joined_blocks='print("".join(block.text for block in reply.content))',
+    loop="for block in reply.content:\n    print(block.text)",
+    empty_guard='print(reply.content[0].text if reply.content else "nothing")',
+    type_guard='if reply.content and reply.content[0].type == "text":\n    print(reply.content[0].text)',
+    hasattr_guard='if not hasattr(reply.content[0], "text"):\n    raise SystemExit(2)\nprint(reply.content[0].text)',
+    isinstance_guard="b = reply.content[0]\nprint(b.text if isinstance(b, anthropic.types.TextBlock) else None)",
+    getattr_default='print(getattr(reply.content[0], "text", ""))',
+    length_guard="assert len(reply.content) == 1\nprint(reply.content[0].text)",
+    matched="match reply.content[0]:\n    case anthropic.types.TextBlock(text=text):\n        print(text)",
+)
+def test_the_answer_is_found_with_and_without_thinking(tmp_path, read):
+    migration = moved(tmp_path, joined(ASK, read))
+    assert "Stand-in reply" in migration.after.stdout
+    assert run_program(tmp_path, thinking=False).stdout == migration.after.stdout
+
+
+@cases(
+    "program",
+    awaited="import asyncio\nasync def go():\n    api = anthropic.AsyncAnthropic()\n"
+    f"    print((await api.messages.create({ARGUMENTS})).content[0].text)\nasyncio.run(go())",
+    gathered="import asyncio\nasync def go():\n    api = anthropic.AsyncAnthropic()\n"
+    f"    for r in await asyncio.gather(api.messages.create({ARGUMENTS})):\n        print(r.content[0].text)\n"
+    "asyncio.run(go())",
+    future="from concurrent.futures import ThreadPoolExecutor\n"
+    f"print(ThreadPoolExecutor().submit(client.messages.create, {ARGUMENTS}).result().content[0].text)",
+    retried=f"def retry(f):\n    return f()\nprint(retry(lambda: client.messages.create({ARGUMENTS})).content[0].text)",
+    raw=f"print(client.messages.with_raw_response.create({ARGUMENTS}).parse().content[0].text)",
+    final_message=f"with client.messages.stream({ARGUMENTS}) as s:\n    print(s.get_final_message().content[0].text)",
+    every_delta=f'{STREAM}\nfor e in reply:\n    if e.type == "content_block_delta":\n'
+    '        print(e.delta.text, end="")',
+    first_index=f'{STREAM}\nfor e in reply:\n    if e.type == "content_block_delta" and e.index == 0:\n'
+    '        print(e.delta.text, end="")',
+    block_start=f'{STREAM}\nfor e in reply:\n    if e.type == "content_block_start":\n'
+    "        print(repr(e.content_block.text))",
+)
+def test_replies_are_followed_however_they_arrive(tmp_path, program):
+    assert "fixed" in moved(tmp_path, program).statuses("positional-content")
+
+
+def test_a_reply_without_text_names_its_stop_reason(tmp_path):
+    moved(tmp_path, joined(ASK, "print(reply.content[0].text)"))
+    assert "refusal" in run_program(tmp_path, refuse=True).stderr.splitlines()[-1]
+
+
+@cases(
+    "read",
+    conditional='print(reply.content[0].text if reply.content else "nothing")',
+    early_exit='if not reply.content:\n    print("nothing")\nelse:\n    print(reply.content[0].text)',
+    handler='try:\n    print(reply.content[0].text)\nexcept IndexError:\n    print("nothing")',
+)
+def test_a_guard_still_handles_an_empty_reply(tmp_path, read):
+    moved(tmp_path, joined(ASK, read))
+    assert run_program(tmp_path, refuse=True).stdout == "nothing\n"
+
+
+@cases("double", namespace="types.SimpleNamespace", mock="mock.MagicMock")
+def test_a_double_without_a_type_keeps_working(tmp_path, double):
+    check = f"""
+        import types
+        from unittest import mock
+        import app
+        fake = mock.Mock()
+        fake.messages.create.return_value = {double}(content=[{double}(text="Nile")])
+        print(app.ask(fake))
+    """
+    app = script(f"def ask(client=client):\n    {ASK}\n    return reply.content[0].text")
+    assert "app.py" in migrated(tmp_path, {"app.py": app, "check.py": check}).changed
+    assert run_program(tmp_path, args=["check.py"]).stdout == "Nile\n"
+
+
+@cases(
+    "read",
+    by_type='print(next(b.text for b in reply.content if b.type == "text"))',
+    guarded_loop='for b in reply.content:\n    if b.type != "text":\n        continue\n    print(b.text)',
+    filtered_first='texts = [b for b in reply.content if b.type == "text"]\nprint(texts[0].text)',
+    tool_server='async def look(session):\n    reply = await session.call_tool("x")\n    return reply.content[0].text',
+    outgoing='turn = {"role": "user", "content": [{"type": "text", "text": "Hi"}]}\nprint(turn["content"][0]["text"])',
+    model_that_stays=request(model="claude-haiku-4-5") + "\nprint(reply.content[0].text)",
+)
+def test_sound_reads_and_other_values_are_left_alone(tmp_path, read):
+    migration = migrated(tmp_path, joined(ASK, read))
+    assert read in migration.text()
+    assert not migration.findings("positional-content")

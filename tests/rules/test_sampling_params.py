@@ -1,0 +1,46 @@
+"""Sampling settings, which only SDK 0.x still takes as keywords."""
+
+from programs import OLD_SDK_PYTHON
+from rules.scenarios import cases, compared, joined, moved, needs_old_sdk, request
+
+
+def old(arguments):
+    return request(arguments, model="claude-opus-4-6")
+
+
+@needs_old_sdk
+@cases(
+    "code",
+    all_three=old("temperature=0, top_p=0.9, top_k=40"),
+    the_default_value=old("temperature=1"),
+    parameter=f"def ask(heat=0.3):\n    {old('temperature=heat')}\nask()\nask(heat=0.9)",
+    literal_dict='TUNING = {"temperature": 0.2, "top_k": 5}\n' + old("**TUNING"),
+    optional_key='extra, heat = {}, 0.5\nif heat is not None:\n    extra["temperature"] = heat\n' + old("**extra"),
+    set_default='extra = {}\nextra.setdefault("top_p", 0.8)\n' + old("**extra"),
+    inline_condition="heat = 0.4\n" + old('**({"temperature": heat} if heat else {})'),
+    forwarded=f"def ask(**options):\n    {old('**options')}\nask(temperature=0.1)\nask(top_k=3, system='Be brief.')",
+    extra_body=old('extra_body={"top_k": 5}'),
+    dict_that_is_read='TUNING = {"temperature": 0.2}\n' + old("**TUNING") + '\nprint(TUNING["temperature"])',
+)
+def test_sampling_is_no_longer_sent(tmp_path, code):
+    for body in moved(tmp_path, code, python=OLD_SDK_PYTHON).bodies:
+        assert not body.keys() & {"temperature", "top_p", "top_k"}
+
+
+def test_fast_mode_goes_with_its_beta(tmp_path):
+    program = request('speed="fast", betas=["fast-mode-2026-02-01", "files-api-2025-04-14"]')
+    [sent] = moved(tmp_path, program.replace("client.", "client.beta.")).after.requests
+    assert "speed" not in sent.body
+    assert sent.betas == {"files-api-2025-04-14"}
+
+
+@needs_old_sdk
+def test_settings_shared_with_another_provider_reach_it_as_before(tmp_path):
+    shared = 'TUNING = {"temperature": 0.2}\ndef local_model(temperature=1):\n    print(temperature)'
+    migration = moved(tmp_path, joined(shared, old("**TUNING"), "local_model(**TUNING)"), python=OLD_SDK_PYTHON)
+    assert migration.after.stdout == "0.2\n"
+
+
+def test_other_temperatures_are_left_alone(tmp_path):
+    weather = 'print(dict(temperature=21, speed="fast"))'
+    assert not compared(tmp_path, joined(weather, request())).findings("sampling-params")
