@@ -15,7 +15,7 @@ from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import quoted, ref, tight
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import Intent, Refuse, RemoveItem, Replace
+from fable_migrate.rewrite.intents import Intent, Refuse, RemoveItem, RemoveStatement, Replace
 from fable_migrate.rule import Example, Rule
 
 _ASK = "Begin your reply with exactly this, with no preamble or code fence: "
@@ -50,7 +50,7 @@ def _rewrite(survey: Survey, request: Request, prefill: Prefill) -> Iterator[Int
             "other models share it" if request.route.is_messages_body else "Converse wants the roles to alternate"
         )
     elif prefill.is_acknowledgement:
-        yield RemoveItem(prefill.added)
+        yield (RemoveItem if isinstance(parent(prefill.added), ast.List) else RemoveStatement)(prefill.added)
     elif not reads or request.events or survey.conversations_of(request) or not prefill.is_certain:
         yield Refuse("not every use of the reply's text is in view, and prompt and parser must change together")
     elif not isinstance(text, ast.Constant) and not all(is_visible(request.tracer, text, read) for read in reads):

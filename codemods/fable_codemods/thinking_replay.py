@@ -9,7 +9,7 @@ from fable_migrate.analysis.converters import empty_filters, raises_on_thinking,
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.thinking import Conversion, joined_lists
+from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
@@ -120,7 +120,7 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
     if conversion.keeps_thinking() and joined_lists(request.tracer.flow.all_aliases(conversion.results)):
         message = "The turn is put together from blocks sorted by type. Thinking that stood between other blocks moves."
         yield Diagnosis(Status.REVIEW, where, "Blocks may be reordered", message, _ACTION, (request,))
-    elif not conversion.keeps_thinking() and conversion.keeps_tool_calls and not any(empty_filters(conversion)):
+    elif conversion.keeps_tool_calls and not (any(empty_filters(conversion)) or any(raises_on_thinking(request)) or assistant_turns(request.tracer, request.reply)):
         message = "Tool calls are sent back without the thinking before them. That is accepted, but the model loses its reasoning."
         yield Diagnosis(
             Status.REVIEW, where, "Thinking is not sent back", message, f"{_ACTION} Then run again.", (request,)

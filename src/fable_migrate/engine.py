@@ -77,6 +77,7 @@ def _one_pass(
     project: Project, options: Options, rules: list[Rule], on_progress: Progress | None
 ) -> tuple[Report, bool]:
     tracer = Tracer(Codebase(project))
+    tracer.codebase.check_readable()
     found = find_requests(tracer)
     holds: Holds = {}
     while True:

@@ -45,6 +45,12 @@ class Codebase:
     def claude_paths(self) -> list[str]:
         return self.project.containing("nthropic", "claude")
 
+    def check_readable(self) -> None:
+        """A file that mentions Claude and does not parse is reported, whether or not a trail leads there."""
+        imports = ("import anthropic", "from anthropic")
+        for path in self.claude_paths if self.is_small else self.project.containing(*imports, within=self.claude_paths):
+            self.project.load(path)
+
     def named(self, name: str, home: Module, shape: str) -> Iterator[ast.AST]:
         """Nodes called `name` in the files that can know `home`. `shape` is what such a file must contain.
 
@@ -62,11 +68,10 @@ class Codebase:
         """A name that many files use is followed only in those that mention Claude, or else beside its home."""
         if self.is_small:
             return paths
-        folder, related = posixpath.dirname(home.path), self._claude_folders
-        near = paths if folder in related else [p for p in paths if p == home.path or posixpath.dirname(p) in related]
+        folder, near = posixpath.dirname(home.path), paths
         if len(near) > MAX_FILES_FOR_A_NAME:
             near = [path for path in near if posixpath.dirname(path) == folder][:MAX_FILES_FOR_A_NAME]
-        if len(near) < len(paths):
+        if len(near) < len(paths) or folder not in self._claude_folders:
             self._too_common.add((name, home))
         return near
 
@@ -93,6 +98,8 @@ class Codebase:
         if home.path not in self._neighbours:
             folder = posixpath.dirname(home.path)
             beside = self._by_folder[folder]
+            if folder not in self._claude_folders:
+                return self._near_claude(home)
             parts = _module_parts(home.path)
             package = parts[:-1] if len(parts) > 2 else parts
             spelled = ".".join(package[-2:])
@@ -103,6 +110,14 @@ class Codebase:
             known = self.project.containing(stem, *classes[:8], within=sorted({*far, *near}))
             self._neighbours[home.path] = sorted({*beside, *known})
         return self._neighbours[home.path]
+
+    def _near_claude(self, home: Module) -> list[str]:
+        """Shared infrastructure is used everywhere. Only its uses beside code that mentions Claude can matter."""
+        return [home.path, *self._beside_claude]
+
+    @cached_property
+    def _beside_claude(self) -> list[str]:
+        return [path for folder in sorted(self._claude_folders) for path in self._by_folder[folder]]
 
     def _importers(self, *needles: str) -> list[str]:
         key = ("\n".join(needles), None)

@@ -51,6 +51,8 @@ _METHODS = frozenset(
     "startswith endswith lower upper casefold strip lstrip rstrip split rsplit partition rpartition replace "
     "removeprefix removesuffix find isdigit get keys values items search match fullmatch group groups".split()
 )
+_MOST_ARGUMENTS = 3
+"""A call with more does some work with the model; it is no test of it."""
 _MAX_STEPS = 3000
 _MAX_DEPTH = 40
 _FALLS_THROUGH = object()
@@ -112,6 +114,7 @@ class Evaluator:
         except (_Undecided, TypeError, ValueError, LookupError, AttributeError, re.error):
             result = MURKY if self._touches > before else FREE
         self._depth -= 1
+        self._touches = before if result is FREE else self._touches
         return result
 
     def _known(self, nodes: Iterable[ast.expr], names: _Locals) -> list[Any]:
@@ -126,6 +129,8 @@ class Evaluator:
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             operand = self._value(node.operand, names)
             return operand if isinstance(operand, Unknown) else not operand
+        if isinstance(node, ast.Await):
+            return FREE
         if isinstance(node, ast.NamedExpr):
             return self._value(node.value, names)
         if isinstance(node, ast.IfExp):
@@ -207,6 +212,8 @@ class Evaluator:
         name = tree.dotted(node.func)
         if name in ("hasattr", "getattr", "isinstance", "type") and node.args:
             return self._inspect(name, node, names)
+        if len(node.args) + len(node.keywords) > _MOST_ARGUMENTS:
+            return FREE
         call = self._tracer.calls.invocation(node)
         if callees := self._tracer.calls.callees(call):
             results = []
@@ -263,6 +270,8 @@ class Evaluator:
                 result = next((found for found in results if found is not _FALLS_THROUGH), _FALLS_THROUGH)
             elif isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
                 names |= _bind(tree.assigned_target(statement.value), self._value(statement.value, names))
+            elif isinstance(statement, ast.While | ast.With | ast.AsyncWith | ast.AsyncFor):
+                return FREE
             elif not isinstance(statement, ast.Expr | ast.Pass | ast.Import | ast.ImportFrom):
                 raise _Undecided
             if result is not _FALLS_THROUGH:

@@ -66,7 +66,9 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
             lower = node.slice.lower
             if lower and tree.literal(lower) != 0 and not _is_rejoined(conversation, node):
-                yield _edit(conversation, node, node.value, keeps_tail=True, makes_copy=True)
+                is_swap = isinstance(lower, ast.BinOp) and any(tree.same_code(lower.left, end) for end in _head_ends(node))
+                if not (is_swap and only_moves_marker(tree.function_of(node) or node)):
+                    yield _edit(conversation, node, node.value, keeps_tail=not is_swap, makes_copy=True)
         elif isinstance(node, ast.Call) and tree.called_name(node) == "deque" and tree.argument(node, 1, "maxlen"):
             yield from (HistoryEdit(growth.node, None, keeps_tail=True) for growth in conversation.growths[:1])
     for alias in conversation.aliases:
@@ -83,7 +85,8 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                     keeps_tail = value is None and tree.literal(index) in (0, 1)
                     yield _edit(conversation, above, alias, keeps_tail=keeps_tail, moves_turns=value is None)
             elif index.upper is not None:
-                yield _edit(conversation, above, alias, keeps_tail=True)
+                is_middle = isinstance(tree.literal(index.lower), int) and isinstance(tree.literal(index.upper), int)
+                yield _edit(conversation, above, alias, keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0)
 
 
 def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:
@@ -94,14 +97,16 @@ def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:
         growth.many and growth.added in conversation.tracer.flow.aliases(tail) for growth in conversation.growths
     )
     from_length = any(tree.called_name(n) == "len" for v in conversation.tracer.values(lower) for n in [v.node])
-    heads = (n for n in conversation.lists if isinstance(n, ast.Subscript) and isinstance(n.slice, ast.Slice))
-    has_head = any(
-        (upper := getattr(head.slice, "upper", None))
-        and tree.same_code(upper, lower)
-        and tree.statement_of(head) is tree.statement_of(tail)
-        for head in heads
-    )
-    return (is_added and from_length) or has_head
+    function = tree.function_of(tail)
+    deletions = tree.walk_body(function, ast.Delete) if function else []
+    is_undone = any(tree.same_code(target, tail) for deletion in deletions for target in deletion.targets)
+    return (is_added and from_length) or is_undone or any(tree.same_code(end, lower) for end in _head_ends(tail))
+
+
+def _head_ends(tail: ast.Subscript) -> list[ast.expr]:
+    """Where the slices end that stand before this one in its statement."""
+    slices = tree.walk_body(tree.statement_of(tail), ast.Slice)
+    return [part.upper for part in slices if part.upper and not part.lower and tree.start(part) < tree.start(tail)]
 
 
 def _copies(conversation: Conversation) -> Iterator[HistoryEdit]:
@@ -191,8 +196,16 @@ def _change_to(node: ast.expr) -> ast.AST | None:
     change: ast.AST | None = call if name in MUTATORS else None
     if isinstance(above, ast.Subscript | ast.Attribute) and above.value is node and not isinstance(above.ctx, ast.Load):
         change = above
-    is_harmless = change is None or only_moves_marker(tree.statement_of(change)) or _only_rewraps_text(change)
+    is_harmless = change is None or _is_made_here(node) or only_moves_marker(tree.statement_of(change)) or _only_rewraps_text(change)
     return None if is_harmless else change
+
+
+def _is_made_here(node: ast.expr) -> bool:
+    """Whether a slot was given a new container on the way here, as in `copy["content"] = []`."""
+    statements = [step for step in (node, *(above for above, _ in tree.enclosing(node))) if isinstance(step, ast.stmt)]
+    earlier = (s for statement in statements for s in tree.block_of(statement)[: tree.index_in_block(statement)])
+    fresh = (s for s in earlier if isinstance(s, ast.Assign) and isinstance(s.value, ast.List | ast.Dict | ast.ListComp))
+    return isinstance(node, ast.Subscript) and any(tree.same_code(statement.targets[0], node) for statement in fresh)
 
 
 def _only_rewraps_text(change: ast.AST) -> bool:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.tracing.values import Built, Const, Override
 from fable_migrate.analysis.tree import parent
@@ -30,48 +31,30 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
         content = tree.dict_item(value.node, "content")
         if not isinstance(value, Built) or content is None or tracer.containers.texts(value, "role") != {"assistant"}:
             continue
-        is_one_block = isinstance(content, ast.List) and len(content.elts) == 1
-        text = (
-            tree.dict_item(content.elts[0], "text") if isinstance(content, ast.List) and is_one_block else content
-        ) or content
-        options = [option for option in tracer.values(text, value.frame) if not isinstance(option, Override)]
-        words = [option.value for option in options if isinstance(option, Const) and isinstance(option.value, str)]
-        is_named = "prefi" in tree.shape(text).lower()
-        is_template = isinstance(text, ast.JoinedStr) and isinstance(parent(last), ast.List)
-        is_written_last = isinstance(parent(last), ast.List) and tree.function_of(last) is tree.function_of(
-            request.site
-        )
-        if (
-            any(words)
-            and (is_written_last or is_named or isinstance(text, ast.Constant | ast.Name))
-            or is_named
-            or is_template
-        ):
-            if _is_stand_in_for_a_reply(value.node) or not (
-                is_named
-                or is_template
-                or len(words) == len([o for o in options if getattr(o, "value", True) is not None])
-            ):
-                continue
-            is_sentence = len(words) == len(options) and all(
-                re.fullmatch(r"[A-Z].*[.!]", word, re.DOTALL) for word in words
-            )
-            is_kept = isinstance(parent(last), ast.List) and not tree.contains(request.site, last)
-            may_be_none = (
-                any(isinstance(option, Const) and option.value is None for option in tracer.values(text))
-                or is_named
-                and not words
-            )
-            is_certain = is_named or is_written_last or not is_sentence or is_kept
-            return Prefill(
-                value.node,
-                last,
-                text,
-                is_sentence and is_kept,
-                is_certain,
-                may_be_none or _defaults_to_none(request, text),
-            )
+        block = content.elts[0] if isinstance(content, ast.List) and len(content.elts) == 1 else None
+        text = tree.dict_item(block, "text") or content
+        options = [o for o in tracer.values(text, value.frame) if not isinstance(o, Override) and getattr(o, "value", True)]
+        words = [str(option.value) for option in options if isinstance(option, Const)]
+        is_own_text = isinstance(text, ast.JoinedStr) or (bool(words) and len(words) == len(options))
+        if _is_stand_in_for_a_reply(last) or not (is_own_text or "prefi" in tree.shape(text).lower()):
+            continue
+        is_sentence = bool(words) and all(re.fullmatch(r"[A-Z].*[.!]", word, re.DOTALL) for word in words)
+        is_acknowledgement = is_sentence and not tree.contains(request.site, last) and _follows_user_turn(request, last)
+        is_certain = is_acknowledgement or not is_sentence or tree.contains(request.site, last)
+        may_be_none = not words or _defaults_to_none(request, text)
+        return Prefill(value.node, last, text, is_acknowledgement, is_certain, may_be_none)
     return None
+
+
+def _follows_user_turn(request: Request, last: ast.expr) -> bool:
+    """Whether the application writes the user turn just before it too, as it does for a summary."""
+    holder, statement = parent(last), tree.statement_of(last)
+    if isinstance(holder, ast.List):
+        earlier = holder.elts[-2:-1]
+    else:
+        calls = (getattr(s, "value", None) for s in tree.block_of(statement)[: tree.index_in_block(statement)][-1:])
+        earlier = [given for call in calls if isinstance(call, ast.Call) for given in call.args[-1:]]
+    return any(roles(request.tracer, turn) == {"user"} for turn in earlier)
 
 
 def _defaults_to_none(request: Request, text: ast.expr) -> bool:

@@ -33,7 +33,9 @@ def unreached_ids(survey: Survey) -> Iterator[ast.AST | ConfigValue]:
     for value in values:
         is_choice = value.keys and _CHOOSES.match(value.keys[-1]) and per_file[value.path] <= _MOST_IN_A_FILE
         if is_choice and value not in reached and would_move(value.value) and not is_test_path(value.path + ".py"):
-            yield value
+            # A saved reply names its model too.
+            is_reply = any(s.keys[-1:] in [("role",), ("stop_reason",)] for s in survey.project.config_siblings(value))
+            yield from [] if is_reply else [value]
     codebase = survey.tracer.codebase
     paths = [
         path for path in codebase.claude_paths if not is_test_path(path) and survey.project.matches(path, _ASSIGNMENT)

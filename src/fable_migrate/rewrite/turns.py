@@ -211,14 +211,16 @@ class Turn:
         if chain and tree.start(chain[0]) > tree.start(place) or (chain and tree.contains(chain[0], place)):
             if tree.contains(chain[0], place):
                 raise Refusal("the reply is stored by the statement that requests it", turn)
-            if any(not tree.contains(loop, place) for loop in tree.loops_around(chain[0])):
-                raise Refusal("the reply is stored from inside another loop", turn)
+            # A reply that is stored once for each of its calls gets the additions only the first time.
+            is_repeated = any(not tree.contains(loop, place) for loop in tree.loops_around(chain[0]))
             if len(chain) == 1 and isinstance(holder, ast.List | ast.Tuple):
+                if is_repeated:
+                    self._plan.draft(holder).after(tree.statement_of(holder), f"{name} = []")
                 self._plan.draft(holder).add_item(holder, f"*{name}", before=turn)
                 return None
             receiver = getattr(getattr(holder, "func", None), "value", None) if len(chain) == 1 else None
             target = ref(receiver) if receiver and tree.is_plain(receiver) else self._same_list(store, sent, history)
-            self._plan.draft(place).before(tree.statement_of(chain[0]), f"{target}.extend({name})")
+            self._plan.draft(place).before(tree.statement_of(chain[0]), f"{target}.extend({name})" + f"\n{name} = []" * is_repeated)
             return None
         target = self._same_list(store, sent, history)
         _check_reply_is_always_stored(conversation, store)
