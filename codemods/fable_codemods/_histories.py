@@ -49,14 +49,6 @@ def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
     return max(filter(None, causes), key=lambda cause: cause.certain, default=None)
 
 
-def send_the_same(first: Request, second: Request, key: str) -> bool:
-    def identity(request: Request) -> set[object]:
-        values = (option.value for option in request.options(key))
-        return {getattr(value, "value", None) or tree.shape(value.node) for value in values} - {"None", "[]", "''"}
-
-    return bool(first.hidden or second.hidden) or identity(first) == identity(second)
-
-
 def send_without_thinking(*requests: Request) -> tuple[Intent, ...]:
     """Always sound, at the price of the model's earlier reasoning."""
     entries = ((request, entry) for request in requests for entry in request.given("messages"))

@@ -10,7 +10,7 @@ from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.tracing.values import Built, Entry
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
@@ -74,23 +74,23 @@ def _changes_on_tool_results(
 
 def _as_message(request: Request, entries: list[Entry], default: str) -> Iterator[Intent]:
     config = request.only("output_config")
+    is_inline = config is not None and bool(entries) and entries[0].holder is config.value
+    configs = [option.value for option in request.options("output_config")]
+    is_only_effort = all(isinstance(c, Built) and len(request.tracer.containers.entries(c)) == 1 for c in configs)
+    effort, uses = quoted(default), tuple[ast.expr, ...]()
     if not request.accepts(Beta.EFFORT_MESSAGE):
         yield Refuse("its platform takes no effort message")
-    elif entries and not (config and isinstance(config.value, ast.Dict) and entries[0].holder is config.value):
-        yield Refuse("`output_config` is not written at the request", entries[0].value)
-    elif entries and config and isinstance(config.value, ast.Dict):
-        if len(config.value.keys) == 1:
-            yield RemoveArgument(request, config, Can.EFFORT_MESSAGE)
-        else:
-            yield (
-                Refuse("other models share it")
-                if request.models.needs_gate(Can.EFFORT_MESSAGE)
-                else RemoveItem(entries[0].value)
-            )
-    code = f"_effort_update({HISTORY}, {ref(entries[0].value) if entries else quoted(default)})"
-    yield AppendMessage(
-        request, Addition("effort_update", code, True, Can.EFFORT_MESSAGE, uses=tuple(e.value for e in entries))
-    )
+    elif config and entries and is_only_effort and (is_inline or tree.is_plain(config.value)):
+        uses = (entries[0].value if is_inline else config.value,)
+        effort = ref(uses[0]) if is_inline else f'{ref(uses[0])}["effort"]'
+        yield RemoveArgument(request, config, Can.EFFORT_MESSAGE)
+    elif is_inline and not request.models.needs_gate(Can.EFFORT_MESSAGE):
+        effort, uses = ref(entries[0].value), (entries[0].value,)
+        yield RemoveItem(entries[0].value)
+    elif entries:
+        yield Refuse("`output_config` is set on some paths only, or shared", entries[0].value)
+    code = f"_effort_update({HISTORY}, {effort})"
+    yield AppendMessage(request, Addition("effort_update", code, True, Can.EFFORT_MESSAGE, uses=uses))
     yield AddBeta(request, Beta.EFFORT_MESSAGE, Can.EFFORT_MESSAGE)
 
 

@@ -44,11 +44,10 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         first = (forced or untraced)[0]
         is_carried = not ends_on_text_reply(survey, request, forced)
         strict, verdict = judge_strict(survey, request, forced) if forced and is_carried else ([], "")
-        intents = [
-            *(_literal if _is_literal(request, forced, untraced) else _at_run_time)(
-                request, forced or untraced, is_carried
-            )
-        ]
+        if _is_literal(request, forced, untraced):
+            intents = list(_literal(survey, request, forced, is_carried))
+        else:
+            intents = list(_at_run_time(request, forced or untraced))
         strict_at += [first.arm] if strict else []
         yield Diagnosis(
             Status.FIXED if forced else Status.REVIEW,
@@ -74,10 +73,11 @@ def _is_literal(request: Request, forced: list[Option], untraced: list[Option]) 
         name is None or isinstance(name, str) or is_visible(request.tracer, name, o.arm)
         for name, o in zip(names, forced, strict=True)
     )
-    return not untraced and len(arms) == len(set(arms)) and is_named
+    is_one_kind = all(len(request.tracer.containers.texts(option.value, "type")) < 2 for option in forced)
+    return not untraced and is_one_kind and len(arms) == len(set(arms)) and is_named
 
 
-def _literal(request: Request, forced: list[Option], is_carried: bool) -> Iterator[Intent]:
+def _literal(survey: Survey, request: Request, forced: list[Option], is_carried: bool) -> Iterator[Intent]:
     options = list(request.options("tool_choice"))
     for option in forced:
         parallel = request.tracer.containers.texts(option.value, "disable_parallel_tool_use")
@@ -90,7 +90,7 @@ def _literal(request: Request, forced: list[Option], is_carried: bool) -> Iterat
             continue
         name = required_name(request, option)
         guards = _own_guards(request, option)
-        yield from instruction_intents(request, name, guards)
+        yield from instruction_intents(request, name, guards, is_replayed=bool(survey.conversations_of(request)))
         if _can_check(request, option, guards):
             is_dict = request.route.name != "sdk"
             named = "" if name is None else f", {quoted(name) if isinstance(name, str) else ref(name)}"
@@ -114,7 +114,7 @@ def _can_check(request: Request, option: Option, guards: list[tuple[ast.expr, bo
     return is_seen and bool(reply_arrivals(request)) and not checks_for_call(request, is_always=not guards)
 
 
-def _at_run_time(request: Request, options: list[Option], is_carried: bool) -> Iterator[Intent]:
+def _at_run_time(request: Request, options: list[Option]) -> Iterator[Intent]:
     if not request.route.is_messages_body:
         yield Refuse("the choice is made at run time")
     for entry in dict.fromkeys(option.entry for option in options):

@@ -80,7 +80,9 @@ def _platform_items(selection: Selection, where: Where, requests: tuple[Request,
     if platforms.FOUNDRY in reached and selection.changes:
         message = "On Foundry this value is the name of a deployment."
         action = f"Create a deployment named `{selection.target.id}`."
-        yield Diagnosis(Status.REVIEW, where, "Foundry needs a deployment", message, action, requests)
+        yield Diagnosis(
+            Status.REVIEW, where, "Foundry needs a deployment", message, action, requests, about_change=True
+        )
 
 
 RULE = Rule(

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fable_codemods import _pages
 from fable_migrate.analysis.lookups import Lookup, changed_tests, lookups, pinning_tests
@@ -14,6 +15,8 @@ from fable_migrate.rewrite.intents import AddItem, Intent, Refuse, Replace
 from fable_migrate.rewrite.price_rows import repriced_row
 from fable_migrate.rule import Example, Rule
 
+_NO_MODEL_ROW = "only a row of just the old model's published prices says what the new one should be"
+
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
     found: dict[object, Diagnosis] = {}
@@ -25,7 +28,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 (lookup.table, lookup.new_id),
                 Diagnosis(
                     Status.FIXED,
-                    lookup.old or lookup.table,
+                    lookup.table,
                     "A table lacks the new model",
                     f"The model is looked up here, and `{lookup.new_id}` has no entry of its own.",
                     f"Add an entry for `{lookup.new_id}`. The target's prices are in the linked overview.",
@@ -33,6 +36,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                     (_add_entry(selection, lookup),),
                     ((lookup.use, "looked up here"),),
                     if_refused=Status.BLOCKER if lookup.fails else Status.REVIEW,
+                    about_change=not lookup.fails,
                 ),
             )
         for test in changed_tests(survey, selection) if selection.changes else ():
@@ -45,27 +49,28 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 "Check the branch that it now takes.",
                 tuple(requests),
             )
-            found.setdefault(test, note)
+            found.setdefault(test, replace(note, about_change=True))
     yield from found.values()
     for place in pinning_tests(survey):
         message = "This test names a model ID that moves, or an argument that is rewritten."
         yield Diagnosis(
-            Status.REVIEW, place, "A test may pin the old request", message, "Run it, and update what it expects."
+            Status.REVIEW,
+            place,
+            "A test may pin the old request",
+            message,
+            "Run it, and update what it expects.",
+            about_change=True,
         )
 
 
 def _add_entry(selection: Selection, lookup: Lookup) -> Intent:
     table, old = lookup.table, lookup.old
     if old is None or not selection.target or not isinstance(old, ast.Constant):
-        return Refuse("no entry there says what the new one should be")
+        return Refuse(_NO_MODEL_ROW)
     if isinstance(table, ast.Dict):
         row = table.values[table.keys.index(old)]
         code = repriced_row(row, selection.id.model, selection.target)
-        return (
-            AddItem(table, f"{quoted(lookup.new_id)}: {code}", after=row)
-            if code
-            else Refuse("the old row is not just the published prices")
-        )
+        return AddItem(table, f"{quoted(lookup.new_id)}: {code}", after=row) if code else Refuse(_NO_MODEL_ROW)
     if not lookup.is_allowlist:
         return Refuse("the list may say what a model can do")
     return (

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_deltas, unchecked_loops
+from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_events, unchecked_loops
 from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.scopes import source_text
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tool_choices import forced_options, has_rivals, required_name
 from fable_migrate.analysis.tree import parent
@@ -75,7 +76,7 @@ def _expects_thinking(pick: ast.Subscript) -> bool:
 def _counts_blocks(content: ast.expr, has_picks: bool) -> bool:
     """A test of how many blocks there are, or an unpacking of them."""
     above = parent(content)
-    if isinstance(tree.assigned_target(content), ast.Tuple | ast.List):
+    if isinstance(tree.assigned_target(content), ast.Tuple | ast.List) or tree.called_name(above) == "iter":
         return True
     if tree.called_name(above) == "len" and isinstance(test := parent(above or content), ast.Compare):
         return has_picks or any(tree.literal(side) in (1, 2) for side in test.comparators)
@@ -110,7 +111,10 @@ def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast
         return None if index == -1 and not forced else (pick, Replace(pick, f"{helper}({ref(whole)}{named})"))
     if index is None or index < 0:
         return None
-    if whole and reader and reader[1] == "text" and not is_guarded(request, content, pick):
+    has_comment = bool(whole and reader) and source_text(parent(pick) or pick).count("#") > source_text(
+        whole or pick
+    ).count("#")
+    if whole and reader and reader[1] == "text" and not has_comment and not is_guarded(request, content, pick):
         outer = tree.field_read(whole)
         if outer and outer[1] == "message" and (top := tree.field_read(outer[0])) and top[1] == "output":
             return pick, Replace(reader[0], f"_converse_text({ref(top[0])})")
@@ -126,12 +130,18 @@ def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
 
 
 def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
-    for test, delta in unchecked_deltas(request):
-        kind = f"{ref(delta)}.type" if isinstance(delta, ast.Attribute) else f'{ref(delta)}["type"]'
-        yield (
-            delta,
-            Replace(test, f'{tight(test) if isinstance(test, ast.BoolOp) else ref(test)} and {kind} == "text_delta"'),
+    for test, part, text_kind in unchecked_events(request):
+        kind = f"{ref(part)}.type" if isinstance(part, ast.Attribute) else f'{ref(part)}["type"]'
+        check = f'{kind} == "{text_kind}"' if text_kind else f'"text" in {ref(part)}'
+        indexes = [
+            n
+            for n in ast.walk(test)
+            if isinstance(n, ast.Compare) and (tree.field_read(n.left) or [0, ""])[1] == "index"
+        ]
+        whole = (
+            f"{tight(test) if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else ref(test)} and {check}"
         )
+        yield part, Replace(indexes[0], check) if indexes else Replace(test, whole)
 
 
 RULE = Rule(

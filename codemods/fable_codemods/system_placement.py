@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.headers import betas_sent, has_unseen_headers
-from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.system_messages import betas_needed, misplaced
 from fable_migrate.api import errors
@@ -14,6 +13,7 @@ from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
+from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.intents import AddArgument, AddBeta, AddItem, Intent, Refuse, RemoveItem
 from fable_migrate.rule import Example, Rule
 
@@ -31,7 +31,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                     "A system message must follow a user turn, and be last or followed by an assistant turn.",
                     "Send it after the user turn, and store it together with the reply.",
                     (request,),
-                    tuple(_move(request, message, neighbour, is_successor)),
+                    tuple(_move(survey, message, neighbour, is_successor)),
                     ((neighbour, "this comes next" if is_successor else "this comes before it"),) if neighbour else (),
                     errors.SYSTEM_SUCCESSOR if is_successor else errors.SYSTEM_PREDECESSOR,
                 )
@@ -58,12 +58,18 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 )
 
 
-def _move(request: Request, message: ast.expr, neighbour: ast.expr | None, is_successor: bool) -> Iterator[Intent]:
-    entry, content = request.only("messages"), tree.dict_item(message, "content")
-    display = tree.parent(message)
-    is_inline = entry is not None and display is entry.value and isinstance(display, ast.List)
-    if entry and content and is_inline and neighbour is None and not request.given("system"):
-        yield from (RemoveItem(message), AddArgument(request, "system", ref(content), request.written("model")[0]))
+def _move(survey: Survey, message: ast.expr, neighbour: ast.expr | None, is_successor: bool) -> Iterator[Intent]:
+    content, display = tree.dict_item(message, "content"), tree.parent(message)
+    senders = [r for r in survey.all_requests if any(found[0] is message for found in misplaced(r))]
+    is_free = content and all(
+        not r.given("system") and is_visible(r.tracer, content, r.written("model")[0].value) for r in senders
+    )
+    is_indexed = any(
+        isinstance(tree.parent(alias), ast.Subscript) for alias in survey.tracer.flow.aliases(display or message)
+    )
+    if content and neighbour is None and is_free and not is_indexed:
+        yield RemoveItem(message)
+        yield from (AddArgument(r, "system", ref(content), r.written("model")[0]) for r in senders)
     elif neighbour and is_successor and isinstance(display, ast.List) and display.elts[-2:] == [message, neighbour]:
         yield from (RemoveItem(message), AddItem(display, ref(message)))
     else:

@@ -12,7 +12,7 @@ from fable_migrate.api import errors
 from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import condition_of
+from fable_migrate.rewrite.code import condition_of, ref
 from fable_migrate.rewrite.intents import (
     AddArgument,
     AddItem,
@@ -20,6 +20,7 @@ from fable_migrate.rewrite.intents import (
     MergeKey,
     Refuse,
     RemoveArgument,
+    RemoveItem,
     Replace,
     SetArgument,
 )
@@ -43,7 +44,10 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 f"{request.models.target.name} always decides for itself how much to think; effort steers it.",
                 'Send `thinking={"type": "adaptive"}` or none at all, and choose an effort.',
                 (request,),
-                (*_adaptive(survey, request, own_budgeted), *_low_effort(survey, request, own_off)),
+                (
+                    *_adaptive(survey, request, own_budgeted, is_read=bool(own_budgeted) and shows_thinking(request)),
+                    *_low_effort(survey, request, own_off),
+                ),
                 ((first.value.node, "defined here"),) if first.value.node is not first.arm else (),
                 errors.thinking_type(kind),
                 certain=first.certain,
@@ -52,29 +56,66 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         yield from _hidden_text(request)
 
 
-def _adaptive(survey: Survey, request: Request, options: list[Option], display: bool = True) -> Iterator[Intent]:
-    is_read = display and bool(options) and shows_thinking(request)
+def _adaptive(survey: Survey, request: Request, options: list[Option], *, is_read: bool) -> Iterator[Intent]:
+    containers = request.tracer.containers
     for option in options:
-        shown = {*request.tracer.containers.texts(option.value, "display")} or ({"summarized"} if is_read else set())
-        code = '{"type": "adaptive"' + "".join(f', "display": "{value}"' for value in list(shown)[:1]) + "}"
-        siblings = [other for other in request.options("thinking") if other.arm is option.arm]
-        origin = option.value.node
-        if origin is not option.arm and survey.is_for_target_only(origin, Can.ADAPTIVE_THINKING):
+        origin, shown = option.value.node, containers.texts(option.value, "display")
+        display = [f'"display": "{value}"' for value in sorted(map(str, shown)) or ["summarized"] * is_read]
+        siblings = [other for other in request.options("thinking") if other.arm is option.arm and other.is_sent]
+        code = "{" + ", ".join(['"type": "adaptive"', *display[:1]]) + "}"
+        kind, budget = tree.dict_item(origin, "type"), tree.dict_item(origin, "budget_tokens")
+        is_whole = all(
+            entry.holder is origin for key in ("type", "budget_tokens") for entry in containers.field(option.value, key)
+        )
+        can_edit = (
+            is_whole
+            and survey.is_for_target_only(origin, Can.ADAPTIVE_THINKING)
+            and not _decided_at_call(request, siblings)
+        )
+        if can_edit and isinstance(origin, ast.Dict) and isinstance(kind, ast.Constant):
+            yield Replace(kind, '"adaptive"')
+            yield from [RemoveItem(budget)] if budget else []
+            yield from [AddItem(origin, display[0])] if display and not shown else []
+        elif can_edit:
             yield Replace(origin, code)
-        elif all(other in options for other in siblings if other.is_sent):
-            yield SetArgument(request, option.entry, code, Can.ADAPTIVE_THINKING, option.arm)
+        elif all(_kinds(request, other) & {"enabled", *_OFF} for other in siblings):
+            shared = (
+                '{"type": "adaptive", "display": "summarized"}' if shows_thinking(request) else '{"type": "adaptive"}'
+            )
+            yield SetArgument(
+                request, option.entry, code if len(siblings) == 1 else shared, Can.ADAPTIVE_THINKING, option.arm
+            )
         else:
             yield Refuse("the setting is chosen at run time, and shared with other models", origin)
+
+
+def _kinds(request: Request, option: Option) -> set[object]:
+    return request.tracer.containers.texts(option.value, "type")
+
+
+def _decided_at_call(request: Request, options: list[Option]) -> bool:
+    """Whether thinking is sometimes off, and only the value itself can say when."""
+    off = [option for option in options if _kinds(request, option) & {*_OFF}]
+    is_total = len(options) == len(list(request.options("thinking"))) and tree.is_plain(options[0].arm)
+    is_refused = all(_kinds(request, option) & {"enabled", *_OFF} for option in options)
+    return bool(off) and len(off) < len(options) and is_total and is_refused and not _off_guards(request, off)
 
 
 def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator[Intent]:
     if not off:
         return
     entry = off[0].entry
-    is_always_off = all(option in off for option in request.options("thinking") if option.entry is entry)
-    yield from [RemoveArgument(request, entry, Can.EFFORT)] if is_always_off else _adaptive(survey, request, off, False)
-    when = "" if is_always_off else _when_off(off)
-    if request.nested("output_config", "effort") or when is None:
+    options = [option for option in request.options("thinking") if option.entry is entry]
+    if all(option in off and _kinds(request, option) <= {*_OFF} for option in options):
+        yield RemoveArgument(request, entry, Can.EFFORT)
+        when = ""
+    else:
+        yield from _adaptive(survey, request, [o for o in off if "enabled" not in _kinds(request, o)], is_read=False)
+        is_by_value = _decided_at_call(request, options)
+        when = f'{ref(entry.value)}["type"] != "enabled"' if is_by_value else _off_guards(request, off)
+        if not when:
+            return
+    if request.nested("output_config", "effort"):
         return
     effort = f'"low" if {when} else "{request.models.target.default_effort}"' if when else '"low"'
     if "effort" in request.route.spellings:
@@ -87,12 +128,20 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
         yield MergeKey(request, config.value, "effort", effort, Can.EFFORT, test)
 
 
-def _when_off(off: list[Option]) -> str | None:
+def _off_guards(request: Request, off: list[Option]) -> str:
     """The test under which thinking was off, if it can be written again where the argument is."""
-    entry, origin = off[0].entry, off[0].value.node
+    entry = off[0].entry
+    kinds = (
+        v
+        for field in request.tracer.containers.field(off[0].value, "type")
+        for v in request.tracer.values(field.value, field.frame)
+    )
+    origin = next(value.node for value in kinds if getattr(value, "value", None) in _OFF)
+    origin = origin if tree.contains(off[0].value.node, origin) else off[0].value.node
     is_near = len(off) == 1 and tree.function_of(origin) is tree.function_of(entry.value)
-    guards = [guard for guard in tree.guards(origin) if guard not in tree.guards(entry.value)] if is_near else []
-    return condition_of(guards) or None
+    return condition_of(
+        [guard for guard in tree.guards(origin) if guard not in tree.guards(entry.value)] if is_near else []
+    )
 
 
 def _added_when(off: Option, config: ast.expr) -> str | None:

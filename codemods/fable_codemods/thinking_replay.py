@@ -38,7 +38,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 place,
                 "The SDK is too old to replay thinking",
                 message,
-                "Upgrade to 0.49 or later.",
+                "Upgrade to 0.47 or later.",
                 (request,),
             )
 
@@ -83,7 +83,7 @@ def _converters(request: Request) -> Iterator[Diagnosis]:
                 )
         for test, rest in empty_filters(conversion):
             message = "Thinking text is empty by default, and leaving out some blocks invalidates the later ones."
-            fix = Replace(test, ref(rest)) if rest else Refuse("the filter does more than that")
+            fix = Replace(test, ref(rest)) if rest else _unfiltered(conversion, test)
             yield Diagnosis(
                 Status.FIXED,
                 test,
@@ -96,6 +96,19 @@ def _converters(request: Request) -> Iterator[Diagnosis]:
                 unlocks_more=True,
             )
         yield from _reordered_or_dropped(request, conversion)
+
+
+def _unfiltered(conversion: Conversion, test: ast.expr) -> Intent:
+    """`[b for b in content if b.type != "thinking" or b.thinking]` keeps everything once it keeps those."""
+    loop, whole = conversion.loop, conversion.results[0]
+    is_all = isinstance(loop, ast.comprehension) and loop.ifs == [test] and len(getattr(test, "values", ())) == 2
+    if not (is_all and isinstance(whole, ast.ListComp) and "!= 'thinking'" in tree.shape(test)):
+        return Refuse("the filter does more than that")
+    is_copy = tree.same_code(whole.elt, loop.target)
+    return Replace(
+        whole,
+        f"list({ref(loop.iter)})" if is_copy else f"[{ref(whole.elt)} for {ref(loop.target)} in {ref(loop.iter)}]",
+    )
 
 
 def _has_signature(output: ast.expr) -> bool:
@@ -120,7 +133,11 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
     if conversion.keeps_thinking() and joined_lists(request.tracer.flow.all_aliases(conversion.results)):
         message = "The turn is put together from blocks sorted by type. Thinking that stood between other blocks moves."
         yield Diagnosis(Status.REVIEW, where, "Blocks may be reordered", message, _ACTION, (request,))
-    elif conversion.keeps_tool_calls and not (any(empty_filters(conversion)) or any(raises_on_thinking(request)) or assistant_turns(request.tracer, request.reply)):
+    elif conversion.keeps_tool_calls and not (
+        any(empty_filters(conversion))
+        or any(raises_on_thinking(request))
+        or assistant_turns(request.tracer, request.reply)
+    ):
         message = "Tool calls are sent back without the thinking before them. That is accepted, but the model loses its reasoning."
         yield Diagnosis(
             Status.REVIEW, where, "Thinking is not sent back", message, f"{_ACTION} Then run again.", (request,)

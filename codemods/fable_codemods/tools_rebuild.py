@@ -7,7 +7,6 @@ from fable_codemods._histories import (
     bound_requests,
     cause_of_change,
     each_conversation,
-    send_the_same,
     send_without_thinking,
     stored_at,
 )
@@ -25,7 +24,7 @@ from fable_migrate.rule import Example, Rule
 def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
     requests, variation = bound_requests(conversation), Variation(conversation)
     causes = {request: cause_of_change(variation, request.given("tools")) for request in requests}
-    differing = [request for request in requests if not send_the_same(requests[0], request, "tools")]
+    differing = [request for request in requests if not request.sends_same(requests[0], "tools")]
     cause = max(filter(None, causes.values()), key=lambda found: found.certain, default=None)
     if not cause and not differing:
         return

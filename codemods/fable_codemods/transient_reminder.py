@@ -18,7 +18,7 @@ from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, KeepSentTail, Refuse, RemoveStatement, Replace
+from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, KeepSent, Refuse, RemoveStatement, Replace
 from fable_migrate.rewrite.turns import Addition
 from fable_migrate.rule import Example, Rule
 
@@ -55,16 +55,12 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
             and not tree.guards(transient.popped_by)[len(tree.guards(request.site)) :]
         )
         is_last = not any(isinstance(above, ast.Try) for above, _ in tree.enclosing(request.site))
-        yield (
-            RemoveStatement(transient.popped_by)
-            if is_plain and is_last
-            else Refuse("the turn is also popped when a request fails")
-        )
+        yield (RemoveStatement(transient.popped_by) if is_plain and is_last else KeepSent(request, message))
     elif stored:
         is_seen = isinstance(message, ast.Name) and is_visible(request.tracer, message, stored)
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
     elif history is None:
-        yield KeepSentTail(request)
+        yield KeepSent(request, message)
     elif (words := _own_words(request, message)) and all(r.accepts(Beta.CLEAR_AT) for r in conversation.moving):
         code = f'{{"role": "system", "clear_at": "next_user_message", "content": {ref(words)}}}'
         yield AppendMessage(request, Addition("reminder", code, uses=(words,)), history)
@@ -94,14 +90,14 @@ def _own_words(request: Request, message: ast.expr) -> ast.expr | None:
     """The content, if it is literal text of the application's. Nothing else may gain system authority."""
     content = tree.dict_item(message, "content")
     texts = request.tracer.constants(content) if content else None
+    is_fixed_text = texts is not None and len(texts) == 1 and isinstance(texts[0], str)
+    # A parameter may be a literal at today's one call, and the user's words at tomorrow's.
     is_own = (
-        texts and len(texts) == 1 and isinstance(texts[0], str) and not request.models.needs_gate(Can.SYSTEM_MESSAGE)
+        is_fixed_text
+        and content
+        and (isinstance(content, ast.Constant) or tree.dotted(content).rpartition(".")[2].isupper())
     )
-    return (
-        content
-        if is_own and not isinstance(content, ast.Name) or (is_own and tree.dotted(content or message).isupper())
-        else None
-    )
+    return content if is_own and not request.models.needs_gate(Can.SYSTEM_MESSAGE) else None
 
 
 RULE = Rule(

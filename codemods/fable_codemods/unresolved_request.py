@@ -28,26 +28,20 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 (request,),
                 related=((where, "the trail ends here"),),
             )
-        elif request.hidden:
-            message = "Some arguments come from a dict whose keys are not in the source, so they were not checked."
+        elif unseen := [*request.hidden, *(o.entry for o in request.options("thinking") if o.is_untraced)]:
+            message = "Some arguments come from a value that is not in the source, so they were not checked."
             action = "Make sure that it never holds sampling settings, a forced `tool_choice` or a thinking budget."
-            related = tuple((entry.value, "the trail ends here") for entry in request.hidden[:2])
-            yield Diagnosis(
-                Status.REVIEW,
-                request.call,
-                "Some arguments could not be traced",
-                message,
-                action,
-                (request,),
-                related=related,
-            )
+            related = tuple((entry.value, "the trail ends here") for entry in unseen[:2])
+            title = "Some arguments could not be traced"
+            yield Diagnosis(Status.REVIEW, request.call, title, message, action, (request,), related=related)
 
 
 def _end_of_trail(request: Request) -> tuple[Where, str]:
     models = request.models
     for value in models.untraced:
         if isinstance(value, Opaque):
-            root = value.chain()[-1]
+            steps = value.chain()[::-1]
+            root = steps[0] if value.unknown else next((s for s in steps if s.path.endswith("()")), steps[-1])
             return root.node, root.reason or f"it comes from `{root.path}`, outside the project"
         return value.node, "it names a deployment or profile" if isinstance(
             value, Const

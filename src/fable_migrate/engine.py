@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from fable_migrate.analysis.codebase import Codebase
 from fable_migrate.analysis.routes import find_requests
@@ -21,6 +22,11 @@ from fable_migrate.rule import Rule
 from fable_migrate.triage import Triage
 
 Progress = Callable[[int, int], None]
+_UNGATED: dict[str, Any] = {
+    "title": "A deployment pinned to the old model will fail",
+    "message": "This was rewritten for the target, but the edit could not be made to depend on the model.",
+    "action": "Update every override of the model before you ship.",
+}
 _SOURCES = ("sonnet", "haiku", "unknown", "all", "opus")
 
 
@@ -62,14 +68,15 @@ def _until_settled(project: Project, options: Options, rules: list[Rule], on_pro
     merged = {c.path: replace(first[c.path], after=c.after) if c.path in first else c for c in later.changes}
     report.changes = list((first | merged).values())
     seen = {(finding.rule, finding.place.path) for finding in report.findings}
+    blocking = {(f.rule, f.place.path) for f in later.findings if f.status is Status.BLOCKER}
+    fixed = {(f.rule, f.place.path) for f in later.findings if f.status is Status.FIXED}
+    for index, finding in enumerate(report.findings):
+        key = (finding.rule, finding.place.path)
+        if finding.status is Status.BLOCKER and key not in blocking and options.accept:
+            report.findings[index] = replace(finding, status=Status.FIXED)
+        elif finding.status is Status.BLOCKER and key in fixed - blocking:
+            report.findings[index] = replace(finding, status=Status.REVIEW, patch=(), about_change=True, **_UNGATED)
     report.findings += [finding for finding in later.findings if (finding.rule, finding.place.path) not in seen]
-    still_open = {(f.rule, f.place.path) for f in later.findings if f.status is Status.BLOCKER}
-    report.findings = [
-        replace(f, status=Status.FIXED)
-        if options.accept and f.status is Status.BLOCKER and (f.rule, f.place.path) not in still_open
-        else f
-        for f in report.findings
-    ]
     return report
 
 

@@ -92,6 +92,11 @@ class Triage:
             self.may_unlock_more = True
         if self._is_left_out(item):
             return
+        is_refused = diagnosis.status is Status.FIXED and item.diagnosis.status is not Status.FIXED
+        # A fix that only a deployment pinned to the old model stands in the way of is made once that ID is gone.
+        self.may_unlock_more |= is_refused and any(
+            r.models.overrides and not r.models.is_mixed for r in diagnosis.requests
+        )
         self.items.append(item)
         if item.diagnosis.status is Status.FIXED:
             self.may_unlock_more |= diagnosis.unlocks_more
@@ -133,7 +138,7 @@ class Triage:
         )
         if self._suppressions.covers(diagnosis.rule, nearby):
             if is_fix and diagnosis.rule == "model-id":
-                self._hold(item, "", "")
+                self._hold(item, "a comment asks for it", "")
             elif is_fix and diagnosis.api_error:
                 self._warn_of_ignored(item)
         elif not rule_is_wanted(options, diagnosis.rule):

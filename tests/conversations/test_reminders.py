@@ -1,4 +1,4 @@
-from conversations.checks import assert_left_alone, assert_repaired
+from conversations.checks import assert_blocked, assert_left_alone, assert_repaired
 from fable_migrate.api.view import system_texts
 from programs import OVERLOADED, call
 
@@ -20,7 +20,7 @@ def test_a_nudge_beside_the_last_tool_results(program):
             log.append({"role": "assistant", "content": reply.content})
             log.append({"role": "user", "content": results(reply)})
         """)
-    assert_repaired(folder, RULE, replies=[call("lookup")] * 4)
+    assert_blocked(folder, RULE, at="return [*log[:-1]", replies=[call("lookup")] * 4)
 
 
 def test_retrieved_text_gains_no_system_authority(program):

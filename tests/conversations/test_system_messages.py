@@ -24,9 +24,9 @@ def test_a_system_message_at_the_start(program):
     assert all("Be brief." in system_texts(sent.request) for sent in assert_mended(folder, RULE).requests)
 
 
-def test_a_system_message_before_the_question(program):
-    after = assert_mended(program(chat(NOTICE, QUESTION), model=ON_TARGET), RULE)
-    assert all(system_texts(sent.request)[-1] == "The desk closes soon." for sent in after.requests)
+def test_a_system_message_before_the_question_blocks(program):
+    """Swapping the two appends would leave it before the next question whenever a request fails."""
+    assert_blocked(program(chat(NOTICE, QUESTION), model=ON_TARGET), RULE, at="The desk closes soon.")
 
 
 def test_clear_at_without_its_header(program):

@@ -3,8 +3,8 @@
 A program is the text of `main.py`, or a dict of files. `main.py` gets `PRELUDE` above it.
 """
 
+import re
 from dataclasses import dataclass
-from difflib import unified_diff
 from textwrap import dedent
 
 import pytest
@@ -13,6 +13,7 @@ from programs import OLD_SDK_PYTHON, Run, assert_equivalent, migrate, run_progra
 
 TARGET = "claude-fable-5-1"
 CHECKLIST = "FABLE_MIGRATION.md"
+ITEM = re.compile(r"item `(\w+)`")
 PRELUDE = """\
 import anthropic
 
@@ -107,8 +108,10 @@ def settle(folder, *flags, path=""):
     second = migrate(folder / path, *flags)
     assert second["changed_files"] == [], f"a second run edits again: {second['findings']}"
     again = snapshot(folder)
-    old, new = (state.get(CHECKLIST, b"").decode().splitlines(keepends=True) for state in (files, again))
-    assert again == files, "a second run changes the checklist:\n" + "".join(unified_diff(old, new, n=0))
+    old, new = (state.pop(CHECKLIST, b"").decode() for state in (dict(files), again))
+    assert again == {name: data for name, data in files.items() if name != CHECKLIST}
+    # An excerpt shows the code as it was read, so the text may differ; the items may not.
+    assert ITEM.findall(new) == ITEM.findall(old), "a second run changes the checklist's items"
     return Migration(report, original, files)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.evaluation import Record, assuming
-from fable_migrate.analysis.replies import Reply
+from fable_migrate.analysis.replies import Reply, thinking_block
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
 from fable_migrate.analysis.tracing.tracer import Tracer
@@ -63,19 +63,29 @@ def _has_other_guard(read: ast.expr) -> bool:
     return any("isinstance" in source_text(test) and "dict" in source_text(test) for test, _ in tree.guards(read))
 
 
-def unchecked_deltas(request: Request) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Each test that lets any delta through to a read of its text, with the expression for the delta."""
-    events = request.events
-    event = Record(type="content_block_delta", delta=Record(type="signature_delta", signature="signed"))
-    evaluator = assuming(request.tracer, events, event)
-    for delta in (read[0] for read in map(tree.read_from, events) if read and read[1] == "delta"):
-        reader = tree.read_from(delta)
-        if reader and reader[1] == "text" and _is_strict_read(reader[0]) and not _is_caught(delta):
-            guards = tree.guards(delta)
-            tests = [
-                t
-                for t, wanted in guards
-                if wanted and "content_block_delta" in source_text(t) and isinstance(parent(t), ast.If)
-            ]
-            if tests and evaluator.passes(guards) is True and tree.is_plain(delta):
-                yield tests[0], delta
+_THINKING_EVENTS = (
+    ("content_block_delta", "delta", "text_delta", Record(type="signature_delta", signature="signed")),
+    ("content_block_start", "content_block", "text", thinking_block()),
+)
+
+
+def unchecked_events(request: Request) -> Iterator[tuple[ast.expr, ast.expr, str]]:
+    """Each test that lets a stream's thinking through to a read of text, the part read, and its type for text."""
+    flow, events = request.tracer.flow, request.events
+    for kind, field, text_kind, thinking in _THINKING_EVENTS:
+        evaluator = assuming(request.tracer, events, Record({"type": kind, "index": 0, field: thinking}))
+        for part in (read[0] for read in map(tree.read_from, events) if read and read[1] == field):
+            if (test := _lets_through(part, kind)) and evaluator.passes(tree.guards(part)) is True:
+                yield test, part, text_kind
+    for part in flow.fields(flow.fields(events, "contentBlockDelta"), "delta"):
+        is_checked = any("text" in tree.shape(test) for test, _ in tree.guards(part))
+        if (test := _lets_through(part, "contentBlockDelta")) and not is_checked:
+            yield test, part, ""
+
+
+def _lets_through(part: ast.expr, kind: str) -> ast.expr | None:
+    reader = tree.read_from(part)
+    if not (reader and reader[1] == "text" and _is_strict_read(reader[0]) and tree.is_plain(part)) or _is_caught(part):
+        return None
+    tests = (test for test, wanted in tree.guards(part) if wanted and isinstance(parent(test), ast.If))
+    return next((test for test in tests if kind in source_text(test) and not isinstance(part, ast.Name)), None)

@@ -295,5 +295,3 @@ def _bind(target: ast.AST | None, value: Any) -> _Locals:
     if isinstance(target, ast.Tuple) and isinstance(value, tuple | list) and len(value) == len(target.elts):
         return {name: bound for pair in zip(target.elts, value, strict=True) for name, bound in _bind(*pair).items()}
     raise _Undecided
-
-

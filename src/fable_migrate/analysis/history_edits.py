@@ -66,7 +66,9 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
             lower = node.slice.lower
             if lower and tree.literal(lower) != 0 and not _is_rejoined(conversation, node):
-                is_swap = isinstance(lower, ast.BinOp) and any(tree.same_code(lower.left, end) for end in _head_ends(node))
+                is_swap = isinstance(lower, ast.BinOp) and any(
+                    tree.same_code(lower.left, end) for end in _head_ends(node)
+                )
                 if not (is_swap and only_moves_marker(tree.function_of(node) or node)):
                     yield _edit(conversation, node, node.value, keeps_tail=not is_swap, makes_copy=True)
         elif isinstance(node, ast.Call) and tree.called_name(node) == "deque" and tree.argument(node, 1, "maxlen"):
@@ -86,7 +88,12 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                     yield _edit(conversation, above, alias, keeps_tail=keeps_tail, moves_turns=value is None)
             elif index.upper is not None:
                 is_middle = isinstance(tree.literal(index.lower), int) and isinstance(tree.literal(index.upper), int)
-                yield _edit(conversation, above, alias, keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0)
+                yield _edit(
+                    conversation,
+                    above,
+                    alias,
+                    keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0,
+                )
 
 
 def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:
@@ -196,7 +203,12 @@ def _change_to(node: ast.expr) -> ast.AST | None:
     change: ast.AST | None = call if name in MUTATORS else None
     if isinstance(above, ast.Subscript | ast.Attribute) and above.value is node and not isinstance(above.ctx, ast.Load):
         change = above
-    is_harmless = change is None or _is_made_here(node) or only_moves_marker(tree.statement_of(change)) or _only_rewraps_text(change)
+    is_harmless = (
+        change is None
+        or _is_made_here(node)
+        or only_moves_marker(tree.statement_of(change))
+        or _only_rewraps_text(change)
+    )
     return None if is_harmless else change
 
 
@@ -204,7 +216,9 @@ def _is_made_here(node: ast.expr) -> bool:
     """Whether a slot was given a new container on the way here, as in `copy["content"] = []`."""
     statements = [step for step in (node, *(above for above, _ in tree.enclosing(node))) if isinstance(step, ast.stmt)]
     earlier = (s for statement in statements for s in tree.block_of(statement)[: tree.index_in_block(statement)])
-    fresh = (s for s in earlier if isinstance(s, ast.Assign) and isinstance(s.value, ast.List | ast.Dict | ast.ListComp))
+    fresh = (
+        s for s in earlier if isinstance(s, ast.Assign) and isinstance(s.value, ast.List | ast.Dict | ast.ListComp)
+    )
     return isinstance(node, ast.Subscript) and any(tree.same_code(statement.targets[0], node) for statement in fresh)
 
 

@@ -6,7 +6,7 @@ import ast
 from functools import cached_property
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.scopes import module_of, scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tree import Def
 
@@ -62,17 +62,28 @@ class Lifetime:
         return not self._is_set_up(home) and any(map(self._is_set_up, self.homes))
 
     def _start_of(self, home: ast.AST) -> ast.AST | None:
-        covering = (chain[0] for chain in self.chains(home) if not self._outlives_its_function(chain))
+        chains = self.chains(home)
+        if self._outlives_its_function(home):
+            # An object's history begins where the object is made. Any other slot may be older than any call.
+            chains = chains[1:] if self._is_set_up(home) else []
+        covering = (chain[0] for chain in chains if not self._outlives_its_function(chain[0]))
         return next((n for n in covering if all(self._from(unit_of(n), request) for request in self.requests)), None)
 
     def _is_fresh(self, home: ast.AST) -> bool:
         return tree.called_name(home) in ("list", "deque", "copy") or tree.dotted(home) == "list"
 
-    def _outlives_its_function(self, chain: Chain) -> bool:
-        """An attribute, or a slot of a dict, is still there after the function that made it returns."""
-        is_stored = isinstance(tree.assigned_target(chain[0]), ast.Attribute | ast.Subscript)
-        is_default = tree.called_name(tree.parent(chain[0])) in ("setdefault", "get")
-        return len(chain) == 1 and (is_stored or is_default) and tree.function_of(chain[0]) is not None
+    def _outlives_its_function(self, node: ast.AST) -> bool:
+        """An attribute, a global or a slot of a dict is still there after the function that set it returns."""
+        target = tree.assigned_target(node)
+        is_global = isinstance(target, ast.Name) and target.id in scope_of(target).declared
+        is_stored = isinstance(target, ast.Attribute | ast.Subscript) or tree.called_name(tree.parent(node)) in (
+            "setdefault",
+            "get",
+            "defaultdict",
+        )
+        return (is_stored or is_global) and (
+            tree.function_of(node) is not None or not isinstance(target, ast.Attribute)
+        )
 
     def _from(self, unit: ast.AST, node: ast.AST) -> list[Chain]:
         return [chain for chain in self.chains(node) if unit_of(chain[0]) is unit]

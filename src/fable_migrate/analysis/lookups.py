@@ -21,6 +21,7 @@ from fable_migrate.api.model_ids import parse_model_id
 from fable_migrate.results import Place
 
 _NAME_TESTS = ("startswith", "endswith", "search", "match", "fullmatch")
+_ALLOWLIST = re.compile(r"(?i)(?:^|\.)_?(?:allow(?:ed|list)|approved|valid|available|known|supported)(?:_models?)?$")
 _PINNED_ARGUMENT = re.compile(r"""assert.*\[["'](?:tool_choice|temperature|thinking|max_tokens)["']\]""")
 
 
@@ -78,7 +79,12 @@ def _uses(tracer: Tracer, holder: ast.expr) -> Iterator[tuple[ast.expr, ast.AST,
             yield above.func.value, above, above.func.attr == "index", above.func.attr == "index"
     elif isinstance(above, ast.Compare) and above.left is holder and isinstance(above.ops[0], ast.In | ast.NotIn):
         refuses = _refuses_others(above)
-        yield above.comparators[0], above, refuses, refuses
+        yield (
+            above.comparators[0],
+            above,
+            refuses,
+            refuses or bool(_ALLOWLIST.search(tree.dotted(above.comparators[0]))),
+        )
     option = parent(above) if isinstance(above, ast.keyword) and above.arg == "default" else None
     if isinstance(option, ast.Call):
         kind = tree.keyword(option, "type")

@@ -33,7 +33,9 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
             continue
         block = content.elts[0] if isinstance(content, ast.List) and len(content.elts) == 1 else None
         text = tree.dict_item(block, "text") or content
-        options = [o for o in tracer.values(text, value.frame) if not isinstance(o, Override) and getattr(o, "value", True)]
+        options = [
+            o for o in tracer.values(text, value.frame) if not isinstance(o, Override) and getattr(o, "value", True)
+        ]
         words = [str(option.value) for option in options if isinstance(option, Const)]
         is_own_text = isinstance(text, ast.JoinedStr) or (bool(words) and len(words) == len(options))
         if _is_stand_in_for_a_reply(last) or not (is_own_text or "prefi" in tree.shape(text).lower()):

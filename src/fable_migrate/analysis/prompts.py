@@ -64,7 +64,9 @@ class Outliner:
         value = values[0] if len(values) == 1 else None
         is_named = isinstance(value, Const) and tree.assigned_target(value.node) and not tree.function_of(value.node)
         is_field = isinstance(node, ast.Attribute) and not node.attr.isupper()
-        return str(getattr(value, "value", "")) if is_named and not is_field and not self._variation.cause(node) else HOLE
+        return (
+            str(getattr(value, "value", "")) if is_named and not is_field and not self._variation.cause(node) else HOLE
+        )
 
     def _property_results(self, node: ast.Attribute) -> list[ast.expr]:
         tracer = self._tracer

@@ -10,7 +10,7 @@ from functools import cached_property
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.evaluation import FREE, Evaluator
 from fable_migrate.analysis.models import ModelTrace
-from fable_migrate.analysis.replies import Reply
+from fable_migrate.analysis.replies import Reply, parsed_json
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Const, Entry, Frame, Opaque, Override, Value
 from fable_migrate.api.model_ids import ModelId
@@ -29,6 +29,8 @@ class Route:
     is_messages_body: bool = True
     """Whether `messages`, `tools` and `tool_choice` have the Messages API's shapes."""
     dotted_ids: bool = False
+    is_later_call: bool = False
+    """The request holds only what a call such as `bind_tools` adds to a model that is made elsewhere."""
 
     def paths(self, key: str) -> tuple[str, ...]:
         return self.spellings.get(key, (key,))
@@ -94,12 +96,18 @@ class Request:
     @cached_property
     def events(self) -> list[ast.expr]:
         """Where the events of a streamed reply go."""
-        is_streamed = "stream" in self.method or bool(self.written("stream"))
-        return self.tracer.flow.members(self.tracer.flow.aliases(self.call)) if is_streamed else []
+        flow = self.tracer.flow
+        if "stream" not in self.method and not self.written("stream"):
+            return []
+        handles = list(flow.aliases(self.call))
+        found = flow.members([*handles, *flow.fields(handles, "stream", "body")])
+        # InvokeModel wraps each event's JSON in a chunk of bytes.
+        return [*found, *parsed_json(self.tracer, flow.fields(flow.fields(found, "chunk"), "bytes"))]
 
     def written(self, key: str) -> list[Entry]:
         """Every place that gives the argument, whichever model it is sent to."""
-        return [entry for entry in self._at(key) if not entry.removes]
+        found = [entry for entry in self._at(key) if not entry.removes]
+        return [e for i, e in enumerate(found) if not any(_overwrites(later, e) for later in found[i + 1 :])]
 
     def _at(self, key: str) -> list[Entry]:
         return [entry for path in self.route.paths(key) for entry in self.at_path(path)]
@@ -122,7 +130,7 @@ class Request:
         if later.holder is earlier.holder or not self.is_unconditional(later):
             return False
         if isinstance(later.holder, ast.Dict):
-            return any(tree.parent(spread) is later.holder for spread in earlier.through)
+            return _overwrites(later, earlier)
         is_statement = isinstance(later.holder, ast.stmt) or later.removes
         same_function = tree.function_of(later.holder) is tree.function_of(earlier.holder)
         is_after = tree.start(later.holder) > tree.start(earlier.holder) or not same_function
@@ -143,6 +151,18 @@ class Request:
                 for value in self.tracer.values(arm, entry.frame):
                     if (verdict := self.reaches(arm, value.node, *entry.through)) is not False:
                         yield Option(entry, arm, value, verdict is True)
+
+    def sends_same(self, other: Request, key: str) -> bool:
+        """Whether two requests write an argument alike, as far as can be seen. An empty one is none."""
+
+        def spellings(request: Request) -> set[object]:
+            values = (option.value for option in request.options(key) if option.is_sent)
+            return {value.value if isinstance(value, Const) else tree.shape(value.node) for value in values} - {
+                "",
+                "[]",
+            }
+
+        return bool(self.hidden or other.hidden) or spellings(self) == spellings(other)
 
     def typed(self, key: str, *kinds: str) -> list[Option]:
         """The options of a dict argument, such as `thinking`, whose `type` is one of `kinds`."""
@@ -183,3 +203,8 @@ class Request:
     @property
     def takes_system_messages(self) -> bool:
         return self.route.is_messages_body and all(platform.system_messages for platform in self.platforms)
+
+
+def _overwrites(later: Entry, earlier: Entry) -> bool:
+    """`{**base, "key": ...}`."""
+    return isinstance(later.holder, ast.Dict) and any(tree.parent(spread) is later.holder for spread in earlier.through)

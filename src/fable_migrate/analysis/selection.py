@@ -16,6 +16,8 @@ from fable_migrate.api.model_ids import parse_model_id
 from fable_migrate.api.models import MODELS, TARGETS, Model
 
 _FALLBACK = re.compile(r"fall_?back|backup", re.IGNORECASE)
+_MENU = 3
+"""A list of this many IDs is a menu or a registry."""
 _ENVIRONMENT_READS = ("get", "getenv")
 
 
@@ -120,7 +122,7 @@ def _stands_in_menu(tracer: Tracer, node: ast.AST) -> bool:
     rows = parent(row)
     if isinstance(rows, ast.Dict) and node in rows.keys:
         return True
-    if not isinstance(rows, ast.List | ast.Tuple | ast.Set) or _ids_in(rows) < 2:
+    if not isinstance(rows, ast.List | ast.Tuple | ast.Set) or _ids_in(rows) < _MENU:
         return False
     is_unpacked = isinstance(tree.assigned_target(rows), ast.Tuple)
     return not is_unpacked and not (row is rows.elts[0] and _is_tried_in_turn(tracer, rows))
@@ -141,6 +143,10 @@ def _would_collide(tracer: Tracer, selection: Selection, decided: list[Selection
         above = parent(alias)
         if isinstance(above, ast.Dict) and alias in above.keys:
             rivals += filter(None, above.keys)
+        elif isinstance(above, ast.List | ast.Tuple | ast.Set) and not isinstance(
+            tree.assigned_target(above), ast.Tuple
+        ):
+            rivals += above.elts
         elif isinstance(above, ast.Compare) and len(tracer.rough.values(alias)) == 1:
             rivals += [above.left, *above.comparators]
     moved = {other.origin.node for other in decided if other.target is selection.target and other.id != selection.id}

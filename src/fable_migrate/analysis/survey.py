@@ -145,13 +145,23 @@ class Survey:
 
     def is_sent_elsewhere(self, entry: Entry) -> bool:
         """Whether the dict that holds an argument is also handed to another library, such as another vendor's."""
-        if not entry.through:
-            return False
-        values = self.tracer.values(entry.through[0], entry.frame)
-        dicts = [value.node for value in values if isinstance(value, Built) or value.node is entry.holder]
+        own = {spread for sender in self.senders(entry.value) for other in sender.entries for spread in other.through}
         carriers = (None, "json", "extra_body", "model_kwargs", "model_settings", "settings")
-        spreads = (a for a in self.tracer.flow.all_aliases(dicts) if getattr(parent(a), "arg", "") in carriers)
-        return not all(map(self._merely_carries, spreads))
+        spreads = (a for a in self._holders(entry) if getattr(parent(a), "arg", "") in carriers and a not in own)
+        return any(
+            tree.called_name(parent(parent(a) or a)) not in ("dict", "debug", "info")
+            and parent(parent(a) or a) not in self._calls
+            for a in spreads
+        )
+
+    def is_read_back(self, entry: Entry) -> bool:
+        """Whether other code looks the argument up in its dict, and would fail without it."""
+        reads = filter(None, map(tree.read_from, self._holders(entry)))
+        return any(key == entry.key and isinstance(reader, ast.Subscript) for reader, key in reads)
+
+    def _holders(self, entry: Entry) -> list[ast.expr]:
+        values = self.tracer.values(entry.through[0], entry.frame) if entry.through else ()
+        return self.tracer.flow.all_aliases(v.node for v in values if isinstance(v, Built) or v.node is entry.holder)
 
     @cached_property
     def _calls(self) -> frozenset[ast.AST]:

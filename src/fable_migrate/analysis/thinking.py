@@ -82,7 +82,10 @@ def turns_holding(contents: list[ast.expr]) -> list[ast.expr]:
     return [
         turn
         for node, turn in found
-        if isinstance(turn, ast.expr) and tree.dict_item(turn, "content") is node and (role := tree.dict_item(turn, "role")) and tree.literal(role) != "user"
+        if isinstance(turn, ast.expr)
+        and tree.dict_item(turn, "content") is node
+        and (role := tree.dict_item(turn, "role"))
+        and tree.literal(role) != "user"
     ]
 
 

@@ -32,13 +32,14 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
     if len(entries) != 1 or not stores:
         return None
     sent = entries[0].value
+    tracer = conversation.tracer
+    kept = [element for store in stores for element in _stored_before(conversation, request, store.turn)]
     if pop := _pop_before_store(conversation, request):
-        return next((Transient(message, popped_by=pop) for message in last_messages(conversation.tracer, sent)), None)
+        popped = (m for m in last_messages(tracer, sent) if not any(_is_same(conversation, m, other) for other in kept))
+        return next((Transient(message, popped_by=pop) for message in popped), None)
     views = _views(conversation, sent)
     if not views or not any(store.lists and not set(store.lists) & views for store in stores):
         return None
-    tracer = conversation.tracer
-    kept = [element for store in stores for element in _stored_before(conversation, request, store.turn)]
     if any(isinstance(node, ast.Subscript) and {v.node for v in tracer.values(node.value)} & views for node in kept):
         return None
     for write in _last_writes(conversation, views):
@@ -50,9 +51,14 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
             if isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute)
             else None
         )
-        homes = {value.node for value in tracer.values(growth.target)} if growth else {_whole_list(holder)}
+        homes = (
+            {value.node for value in tracer.values(growth.target)}
+            if growth
+            else {node for node in views if tree.contains(node, message)}
+        )
         if (
-            homes <= views
+            homes
+            and homes <= views
             and not any(_is_same(conversation, message, other) for other in kept)
             and not _is_marked_copy(message)
         ):
@@ -62,16 +68,19 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
     return None
 
 
-def _whole_list(node: ast.AST | None) -> ast.AST | None:
-    while node and isinstance(parent(node), ast.BinOp | ast.IfExp | ast.Starred | ast.List):
-        node = parent(node)
-    return node
-
-
 def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
     """The lists made for this request alone, on the way from the history."""
     stored_in = {node for store in conversation.stores for node in store.lists}
     feeding = {source for node in stored_in for source in conversation.lists.get(node, [])}
+    extended = (
+        g for g in conversation.growths if g.many and {v.node for v in conversation.tracer.values(g.added)} & stored_in
+    )
+    feeding |= {
+        value.node
+        for growth in extended
+        if isinstance(growth.node, ast.Call)
+        for value in conversation.tracer.values(growth.target)
+    }
     feeding |= {node for node in conversation.lists if isinstance(parent(node), ast.AugAssign)}
     pending: list[ast.AST] = [value.node for value in conversation.tracer.values(sent) if isinstance(value, Built)]
     views: set[ast.AST] = set()
@@ -87,9 +96,9 @@ def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
 
 def _becomes_history(conversation: Conversation, node: ast.AST) -> bool:
     """Whether a list that holds the reply is made from this one, as in `history = sent + [reply]`."""
-    holders = [_whole_list(store.turn) for store in conversation.stores]
+    holders = [tree.whole_list(store.turn) for store in conversation.stores]
     aliases = conversation.tracer.flow.aliases(node)
-    return node in holders or any(_whole_list(alias) in holders for alias in aliases)
+    return node in holders or any(tree.whole_list(alias) in holders for alias in aliases)
 
 
 def _stored_before(conversation: Conversation, request: Request, turn: ast.expr) -> list[ast.expr]:

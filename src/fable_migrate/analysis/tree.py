@@ -275,3 +275,10 @@ def shape(node: ast.AST) -> str:
     if (known := node.__dict__.get("_shape")) is None:
         known = node.__dict__["_shape"] = ast.unparse(node)
     return str(known)
+
+
+def whole_list(node: ast.AST) -> ast.AST:
+    """The largest expression that builds a list around the node."""
+    while isinstance(above := parent(node), ast.BinOp | ast.IfExp | ast.Starred | ast.List):
+        node = above
+    return node

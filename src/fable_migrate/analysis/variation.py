@@ -29,20 +29,8 @@ _PURE_METHODS = frozenset(dir(str)) | {
     *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
 }
 MUTATORS = frozenset(
-    {
-        "append",
-        "extend",
-        "insert",
-        "pop",
-        "remove",
-        "clear",
-        "add",
-        "discard",
-        "update",
-        "setdefault",
-        "sort",
-        "popleft",
-    }
+    {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
+    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "setdefault"}
 )
 
 
@@ -95,6 +83,12 @@ class Variation:
             yield from self._call(node)
         elif isinstance(node, ast.Subscript) and (parts := self._selected_parts(node)) is not None:
             yield from self._all(parts)
+        elif isinstance(node, ast.IfExp):
+            # Only what the target is sent counts.
+            request = self._conversation.moving[0]
+            yield from self._all(
+                [node.test, *(arm for arm in (node.body, node.orelse) if request.reaches(arm) is not False)]
+            )
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             yield from self._all(tree.operands(node))
         elif not isinstance(node, ast.Lambda):
@@ -109,7 +103,9 @@ class Variation:
         if not isinstance(count, int) or count < 1:
             return None
         displays = [value.node for value in self._tracer.values(node.value)]
-        is_fresh = len(displays) == 1 and tree.function_of(displays[0]) and len(getattr(displays[0], "elts", ())) >= count
+        is_fresh = (
+            len(displays) == 1 and tree.function_of(displays[0]) and len(getattr(displays[0], "elts", ())) >= count
+        )
         return displays[0].elts[:count] if is_fresh and isinstance(displays[0], ast.List) else None
 
     def _variable(self, node: ast.Name) -> Iterator[Cause]:
@@ -274,7 +270,7 @@ class Variation:
 
     def _function(self, function: Callable) -> Iterator[Cause]:
         self._entered.append(function)
-        results = self._tracer.results.returned(function)
+        results = [*self._tracer.results.returned(function), *self._tracer.results.yielded(function)]
         found = [*self._all(results), *(c for result in results if len(results) > 1 for c in self._control(result))]
         self._entered.pop()
         return iter(found)

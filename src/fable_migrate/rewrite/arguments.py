@@ -16,7 +16,7 @@ from fable_migrate.analysis.tracing.values import Entry
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.code import Refusal, all_of, branch, quoted, ref, tight
-from fable_migrate.rewrite.gates import gate, model_code, spread_of
+from fable_migrate.rewrite.gates import spread_of
 
 if TYPE_CHECKING:
     from fable_migrate.rewrite.plan import Plan
@@ -50,19 +50,19 @@ class Arguments:
     def is_editable(self, entry: Entry, needs: Can = Can.NOTHING) -> bool:
         if self._plan.survey.is_sent_elsewhere(entry):
             return False
-        return (
-            not self._is_gated(entry, needs) or model_code(self._request, entry.value, self._sharers(entry)) is not None
+        return not self._is_gated(entry, needs) or self._plan.gates.is_possible(
+            self._request, entry.value, self._sharers(entry)
         )
 
     def _gate(self, entry: Entry, needs: Can, *, on_target: bool = True) -> str:
         if not self._is_gated(entry, needs):
             return ""
-        return gate(self._request, entry.value, self._sharers(entry), on_target=on_target)
+        return self._plan.gates.test(self._request, entry.value, self._sharers(entry), on_target=on_target)
 
     def replace(self, entry: Entry, arm: ast.expr, code: str, needs: Can = Can.NOTHING) -> None:
         """Gives one arm of the argument's value another value."""
         if not self.is_editable(entry, needs):
-            self.override(entry, code.replace(OLD, self.read(entry)), needs)
+            self.override(entry, code.replace(OLD, self.read(entry)) if OLD in code else code, needs)
             return
         code = code.replace(OLD, ref(arm))
         if test := self._gate(entry, needs):
@@ -71,7 +71,7 @@ class Arguments:
         self._plan.draft(arm).replace(arm, code, sets_argument=True)
 
     def remove(self, entry: Entry, needs: Can = Can.NOTHING) -> None:
-        if not self.is_editable(entry, needs):
+        if not self.is_editable(entry, needs) or self._plan.survey.is_read_back(entry):
             self.override(entry, None, needs)
             return
         draft, value = self._plan.draft(entry.value), entry.value
@@ -197,7 +197,7 @@ class Arguments:
             code = f"{{**{code}, {', '.join(changed)}}}"
         twins = [other for other in self._plan.survey.all_requests if other.call is self._request.call]
         if any(not twin.models.moving or twin.models.needs_gate(self._override_needs) for twin in twins):
-            return f"({code} if {gate(self._request, spread, twins)} else {branch(spread)})"
+            return f"({code} if {self._plan.gates.test(self._request, spread, twins)} else {branch(spread)})"
         return code
 
 

@@ -11,7 +11,6 @@ from fable_migrate.analysis.request import Request
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.arguments import OLD
 from fable_migrate.rewrite.code import Refusal, quoted, ref, tight
-from fable_migrate.rewrite.gates import gate
 
 if TYPE_CHECKING:
     from fable_migrate.rewrite.plan import Plan
@@ -25,7 +24,7 @@ def add_betas(plan: Plan, request: Request, betas: list[str], needs: Can) -> Non
     if request.route.name == "batch":
         raise Refusal("a batch's beta header would go to all of its requests", request.call)
     if request.route.name == "http":
-        _add_to_http(plan, request, joined, gate(request, request.call) if is_gated else "")
+        _add_to_http(plan, request, joined, plan.gates.if_needed(request, request.call, needs))
     elif own := header_entries(request):
         for written in own:
             text = tree.literal(written.value)
@@ -54,7 +53,7 @@ def add_betas(plan: Plan, request: Request, betas: list[str], needs: Can) -> Non
     else:
         header = quoted(",".join([*inherited, *betas]))
         if entry := request.only("extra_headers"):
-            arguments.merge(entry.value, HEADER, header, gate(request, entry.value) if is_gated else "")
+            arguments.merge(entry.value, HEADER, header, plan.gates.if_needed(request, entry.value, needs))
         elif request.written("extra_headers"):
             raise Refusal("its `extra_headers` are set only on some paths", request.call)
         else:

@@ -14,6 +14,10 @@ from fable_migrate.analysis.scopes import module_of, source_text
 
 MARK = re.compile("\0(\\d+):(\\d+)(!?)\0")
 _LOOSE = ast.IfExp | ast.BoolOp | ast.Compare | ast.BinOp | ast.UnaryOp | ast.Lambda | ast.NamedExpr | ast.Await
+_PURE_CALLS = frozenset(
+    {"get", "getenv", "getattr", "hasattr", "isinstance", "len", "max", "min", "any", "all", "bool", "int", "float"}
+    | {"str", "dict", "list", "lower", "strip", "startswith", "endswith", "removeprefix", "replace", "format"}
+)
 
 
 class Refusal(Exception):
@@ -87,3 +91,11 @@ def can_repeat(node: ast.AST) -> bool:
         if isinstance(inner, ast.Call) and tree.called_name(inner) in ("pop", "next", "input", "popleft", "choice"):
             return False
     return True
+
+
+def is_pure(node: ast.AST) -> bool:
+    """Whether the expression certainly has no effect, so that it may be dropped or evaluated again."""
+    calls = (tree.called_name(inner) for inner in ast.walk(node) if isinstance(inner, ast.Call))
+    return can_repeat(node) and all(
+        name in _PURE_CALLS or re.match(r"_?(is|has|supports|can)_", name) for name in calls
+    )

@@ -12,12 +12,13 @@ from fable_migrate.analysis.reaching import Reaching
 from fable_migrate.analysis.scopes import Module, scope_of
 from fable_migrate.analysis.tree import parent
 from fable_migrate.project import TextEdit
-from fable_migrate.rewrite.code import MARK, Refusal, can_repeat, negated
+from fable_migrate.rewrite.code import MARK, Refusal, is_pure, negated
 from fable_migrate.rewrite.items import ItemEdits, edit_items, values_of
 from fable_migrate.rewrite.splicing import Splice, Splicer, indentation
 from fable_migrate.rewrite.style import Style
 
 _BEFORE = 1000
+_UNION_IGNORE = re.compile(r"[ \t]*# ?type: ?ignore\[union-attr\](?=\s*$)")
 
 
 class Draft:
@@ -46,6 +47,14 @@ class Draft:
                 raise Refusal("another fix rewrites the same code differently", node)
             self._dropped.append(node)
         self.splices[splice] = None
+        if code.startswith(("_first_text(", "_required_call(", "_answer_blocks(")):
+            self._remove_union_ignore(splice.end)
+
+    def _remove_union_ignore(self, offset: int) -> None:
+        """A read by position needed this comment for mypy, which reports it once it is unused."""
+        end = self.source.line_end(offset)
+        if match := _UNION_IGNORE.search(self.source.text, offset, end):
+            self.splices[Splice(*match.span(), "")] = None
 
     def _check_fits_f_string(self, node: ast.AST, code: str) -> None:
         is_located = "".join(self.source.segment(node).split())[:1] == "".join(ast.unparse(node).split())[:1]
@@ -213,7 +222,7 @@ class Draft:
                 self.splices[Splice(start, end, "pass")] = None
             else:
                 self._remove_lines(start, end)
-        elif isinstance(owner, ast.If) and can_repeat(owner.test):
+        elif isinstance(owner, ast.If) and is_pure(owner.test):
             self._remove_branch(owner, block)
         elif statement is block[0]:
             self.splices[Splice(start, source.span(block[-1])[1], "pass")] = None
@@ -257,4 +266,4 @@ def _container_of(value: ast.expr) -> ast.expr:
 
 def _only_sets_a_name(statement: ast.stmt) -> bool:
     value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
-    return value is not None and isinstance(tree.assigned_target(value), ast.Name) and can_repeat(value)
+    return value is not None and isinstance(tree.assigned_target(value), ast.Name) and is_pure(value)

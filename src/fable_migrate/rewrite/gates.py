@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.api.models import Can
-from fable_migrate.rewrite.code import Refusal, can_repeat, quoted, ref, tight
+from fable_migrate.rewrite.code import Refusal, can_repeat, is_pure, quoted, ref, tight
+
+if TYPE_CHECKING:
+    from fable_migrate.rewrite.plan import Plan
 
 
 def is_visible(tracer: Tracer, node: ast.expr, at: ast.AST) -> bool:
@@ -43,32 +48,71 @@ def spread_of(request: Request) -> ast.expr | None:
     return spreads[-1] if spreads else None
 
 
-def model_code(request: Request, at: ast.AST, others: list[Request]) -> str | None:
-    """An expression for the model at `at`, right for the other requests that run this code too."""
-    entries = dict.fromkeys(entry.value for sender in (request, *others) for entry in sender.written("model"))
-    if len(entries) == 1 and is_visible(request.tracer, model := next(iter(entries)), at):
-        return None if isinstance(model, ast.Constant) else tight(model)
-    spread = spread_of(request)
-    if isinstance(spread, ast.Name) and tree.function_of(spread) is tree.function_of(at):
-        is_set = all(
-            tree.function_of(e) is not tree.function_of(at) or tree.end(tree.statement_of(e)) <= tree.start(at)
-            for e in entries
-        )
-        in_spread = all(spread in entry.through for entry in request.written("model"))
-        if is_set and in_spread and is_visible(request.tracer, spread, at):
-            return f"{ref(spread)}[{quoted(request.route.paths('model')[0])}]"
+class Gates:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._names: dict[ast.expr, str] = {}
+
+    def test(self, request: Request, at: ast.AST, others: Sequence[Request] = (), *, on_target: bool = True) -> str:
+        """`others` are the other requests that run the code at `at`."""
+        spell = self._model_at(request, at, others)
+        if spell is None:
+            raise Refusal("it also serves other models, and the model is not known at this place", at)
+        words = dict.fromkeys(word for sender in (request, *others) for word in sender.models.telling_words)
+        if on_target:
+            return " or ".join(f"{quoted(word)} in {spell()}" for word in words)
+        return " and ".join(f"{quoted(word)} not in {spell()}" for word in words)
+
+    def if_needed(self, request: Request, at: ast.AST, needs: Can) -> str:
+        return self.test(request, at) if request.models.needs_gate(needs) else ""
+
+    def is_possible(self, request: Request, at: ast.AST, others: Sequence[Request]) -> bool:
+        return self._model_at(request, at, others) is not None
+
+    def _model_at(self, request: Request, at: ast.AST, others: Sequence[Request]) -> Callable[[], str] | None:
+        """How to write the model at `at`. Writing it may add a variable or an import."""
+        models = list(dict.fromkeys(entry.value for sender in (request, *others) for entry in sender.written("model")))
+        model = models[0] if len(models) == 1 and not isinstance(models[0], ast.Constant) else None
+        if model and is_visible(request.tracer, model, at):
+            if is_pure(model):
+                return lambda: tight(model)
+            if tree.statement_of(model) is tree.statement_of(at) and scope_of(model) is scope_of(tree.statement_of(at)):
+                return lambda: self._named(model)
+        if isinstance(model, ast.Name) and (source := _import_source(request, model, at)) is not None:
+            return lambda: self._imported(source, model.id, at)
+        spread, function = spread_of(request), tree.function_of(at)
+        if isinstance(spread, ast.Name) and tree.function_of(spread) is function:
+            here = (tree.statement_of(node) for node in models if tree.function_of(node) is function)
+            is_set = all(tree.end(statement) <= tree.start(at) for statement in here)
+            in_spread = all(spread in entry.through for entry in request.written("model"))
+            if is_set and in_spread and is_visible(request.tracer, spread, at):
+                return lambda: f"{ref(spread)}[{quoted(request.route.paths('model')[0])}]"
+        return None
+
+    def _named(self, model: ast.expr) -> str:
+        """A call that picks the model must run once, so its result gets a name."""
+        if model not in self._names:
+            draft = self._plan.draft(model)
+            name = self._names[model] = draft.fresh_name(model, "model")
+            draft.before(tree.statement_of(model), f"{name} = {ref(model)}")
+            draft.replace(model, name, sets_argument=True)
+        return self._names[model]
+
+    def _imported(self, source: str, name: str, at: ast.AST) -> str:
+        self._plan.draft(at).imports[source, name] = None
+        return name
+
+
+def _import_source(request: Request, model: ast.Name, at: ast.AST) -> str | None:
+    """How the file of `at` already imports from the module whose constant the model is."""
+    home, here = module_of(model), module_of(at)
+    if scope_of(model).owner(model.id) is not home.scope or len(home.globals(model.id)) != 1:
+        return None
+    codebase = request.tracer.codebase
+    for statement in here.source.tree.body:
+        if isinstance(statement, ast.ImportFrom) and statement.module:
+            stem = codebase.locate(statement.module, statement.level, here)
+            is_free = not scope_of(at).owner(model.id) or model.id in [alias.name for alias in statement.names]
+            if stem and is_free and codebase.at(stem) is home:
+                return "." * statement.level + statement.module
     return None
-
-
-def gate(request: Request, at: ast.AST, others: list[Request] | None = None, *, on_target: bool = True) -> str:
-    model = model_code(request, at, others or [])
-    if model is None:
-        raise Refusal("it also serves other models, and the model is not known at this place", at)
-    words = dict.fromkeys(word for sender in (request, *(others or [])) for word in sender.models.telling_words)
-    if on_target:
-        return " or ".join(f"{quoted(word)} in {model}" for word in words)
-    return " and ".join(f"{quoted(word)} not in {model}" for word in words)
-
-
-def gate_or_nothing(request: Request, at: ast.AST, needs: Can) -> str:
-    return gate(request, at) if request.models.needs_gate(needs) else ""

@@ -15,7 +15,6 @@ from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.tracing.values import Const, Entry
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.code import Refusal, all_of
-from fable_migrate.rewrite.gates import gate_or_nothing
 from fable_migrate.rewrite.turns import Addition
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ class MergeKey:
     when: str = ""
 
     def apply(self, plan: Plan) -> None:
-        test = all_of(gate_or_nothing(self.request, self.mapping, self.needs), self.when)
+        test = all_of(plan.gates.if_needed(self.request, self.mapping, self.needs), self.when)
         plan.arguments(self.request).merge(self.mapping, self.key, self.code, test)
 
 
@@ -96,13 +95,14 @@ class AppendMessage:
 
 
 @dataclass(frozen=True)
-class KeepSentTail:
-    """Stores, with the reply, whatever a copy of the history gained before it was sent."""
+class KeepSent:
+    """Stores, with the reply, a message that was sent after the history."""
 
     request: Request
+    message: ast.expr
 
     def apply(self, plan: Plan) -> None:
-        plan.turn(self.request).keep_sent_tail()
+        plan.turn(self.request).keep_sent(self.message)
 
 
 @dataclass(frozen=True)

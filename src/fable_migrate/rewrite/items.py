@@ -139,14 +139,18 @@ def _merged(before: Gap, after: Gap, *, is_first: bool, is_last: bool) -> Gap:
     return before if is_first and not isinstance(after, cst.ParenthesizedWhitespace) else after
 
 
+def _comma(item: Any, after: Gap) -> cst.Comma:
+    return (item.comma if isinstance(item.comma, cst.Comma) else cst.Comma()).with_changes(whitespace_after=after)
+
+
 def _rebuilt(node: Any, items: list[Any], gaps: list[Gap], has_trailing_comma: bool) -> Any:
     none = cst.SimpleWhitespace("")
-    spaced = [
-        item.with_changes(comma=cst.Comma(whitespace_after=gap)) for item, gap in zip(items, gaps[1:], strict=True)
-    ]
+    spaced = [item.with_changes(comma=_comma(item, gap)) for item, gap in zip(items, gaps[1:], strict=True)]
     needs_comma = has_trailing_comma or (isinstance(node, cst.Tuple) and len(items) == 1)
     if spaced:
-        spaced[-1] = spaced[-1].with_changes(comma=cst.Comma() if needs_comma else cst.MaybeSentinel.DEFAULT)
+        spaced[-1] = spaced[-1].with_changes(
+            comma=_comma(items[-1], none) if needs_comma else cst.MaybeSentinel.DEFAULT
+        )
     opening, closing = (gaps[0], gaps[-1]) if items else (none, none)
     if isinstance(node, cst.Call):
         spaced = [arg.with_changes(whitespace_after_arg=closing if arg is spaced[-1] else none) for arg in spaced]

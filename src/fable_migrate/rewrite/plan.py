@@ -13,6 +13,7 @@ from fable_migrate.analysis.survey import Survey
 from fable_migrate.project import ConfigValue, TextEdit
 from fable_migrate.rewrite.arguments import Arguments
 from fable_migrate.rewrite.draft import Draft
+from fable_migrate.rewrite.gates import Gates
 from fable_migrate.rewrite.preamble import add_helpers, add_imports
 from fable_migrate.rewrite.shared_helpers import share_helpers
 from fable_migrate.rewrite.style import Style
@@ -28,6 +29,7 @@ class Plan:
         self.survey = survey
         self.config: defaultdict[str, dict[ConfigValue, str]] = defaultdict(dict)
         self.drafts: dict[Module, Draft] = {}
+        self.gates = Gates(self)
         self._styles = styles
         self._arguments: dict[Request, Arguments] = {}
         self._turns: dict[Request, Turn] = {}

@@ -25,7 +25,9 @@ def helpers_missing(draft: Draft) -> list[str]:
 
 def _local_name(draft: Draft, name: str) -> str:
     """A helper gives way to a user's function of the same name."""
-    while (bindings := draft.module.globals(name)) and not any(map(helper_bound, bindings)):
+    while re.search(rf"(?<![\w.]){name}\b", draft.source.text) and not any(
+        map(helper_bound, draft.module.globals(name))
+    ):
         name += "_"
     return name
 
@@ -49,7 +51,7 @@ def add_helpers(draft: Draft) -> None:
             draft.imports["typing", "Any"] = None
         _insert_definitions(draft, source.rstrip("\n"))
     for name in helpers():
-        if name in draft.module.scope.bindings and (local := _local_name(draft, name)) != name:
+        if name in draft.source.text and (local := _local_name(draft, name)) != name:
             renamed = (replace(s, code=re.sub(rf"(?<![\w.]){name}\(", f"{local}(", s.code)) for s in draft.splices)
             draft.splices = dict.fromkeys(renamed)
 
@@ -99,12 +101,17 @@ def add_imports(draft: Draft) -> None:
     body = draft.source.tree.body
     for module, names in wanted.items():
         existing = (s for s in body if isinstance(s, ast.ImportFrom) and "." * s.level + (s.module or "") == module)
-        statement = next((s for s in existing if s.names[0].name != "*"), None)
+        statement = next((s for s in existing if s.names[0].name != "*" and _is_kept(draft, s)), None)
         if statement and draft.source.span(statement)[1] <= min(s.start for s in draft.splices if names[0] in s.code):
             for name in names:
                 _extend_import(draft, statement, name)
         else:
             _new_import(draft, module, f"from {module} import {', '.join(names)}")
+
+
+def _is_kept(draft: Draft, node: ast.AST) -> bool:
+    start, end = draft.source.span(node)
+    return not any(splice.start <= start and end <= splice.end for splice in draft.splices)
 
 
 def _name_order(name: str) -> tuple[int, str]:
@@ -117,7 +124,7 @@ def _extend_import(draft: Draft, statement: ast.ImportFrom, name: str) -> None:
     last_start, last_end = source.span(statement.names[-1])
     is_stacked = not source.text[source.line_start(last_start) : last_start].strip()
     separator = f",{source.newline}{indentation(source, last_start)}" if is_stacked else ", "
-    if later := [alias for alias in statement.names if _name_order(alias.name) > _name_order(name)]:
+    if later := [a for a in statement.names if _name_order(a.name) > _name_order(name) and _is_kept(draft, a)]:
         start = source.span(later[0])[0]
         draft.splices[Splice(start, start, name + separator)] = None
     else:

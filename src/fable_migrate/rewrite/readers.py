@@ -47,9 +47,7 @@ def _sees_difference(conversation: Conversation, alias: ast.expr, has_extra_keys
         # A stored system message always has the reply after it, so the ends are the same.
         is_end = tree.literal(above.slice) in (0, -1)
         if not isinstance(above.ctx, ast.Load) or above in conversation.lists:
-            if not is_end and any(
-                isinstance(tree.literal(n), int) and tree.literal(n) < -1 for n in ast.walk(above.slice)
-            ):  # type: ignore[operator]
+            if any(isinstance(index := tree.literal(node), int) and index < -1 for node in ast.walk(above.slice)):
                 raise Refusal("the history is changed by position", above)
             return False
         is_from_end = isinstance(getattr(above.slice, "lower", above.slice), ast.UnaryOp)

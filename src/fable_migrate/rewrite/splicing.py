@@ -91,11 +91,12 @@ class Splicer:
 
     def _wrapped(self, old: list[str], new: list[str]) -> list[str]:
         kept, result = {line.strip() for line in old}, []
-        width = self._style.width_for([line.rstrip() for line in old if line not in new])
+        replaced = [line.rstrip() for line in set(old) - set(new)]
         in_text = False
         for line in new:
             body = line.rstrip("\r\n")
-            parts = [body] if in_text or body.strip() in kept else wrap(body, width, self._style.indent)
+            is_fixed = in_text or body.strip() in kept
+            parts = [body] if is_fixed else wrap(body, self._style.width_for(body, replaced), self._style.indent)
             result += split_lines(self._source.newline.join(parts) + line[len(body) :])
             in_text ^= (body.count('"""') + body.count("'''")) % 2 == 1
         return result

@@ -9,7 +9,7 @@ from fable_migrate.analysis.scopes import Module
 from fable_migrate.project import Project
 
 _STRING = re.compile(r'""".*?"""|#[^\n]*|"((?:[^"\\\n]|\\.)*)"|\'(?:[^\'\\\n]|\\.)*\'', re.DOTALL)
-_NARROWEST, _WIDEST = 100, 120
+_NARROWEST, _EDITED, _WIDEST = 88, 100, 120
 
 
 class Style:
@@ -29,12 +29,14 @@ class Style:
     def is_annotated(self) -> bool:
         return re.search(r"\) *-> *[\w\"']|def \w+\([^)=]*\w: *\w", self._text) is not None
 
-    def width_for(self, replaced: list[str]) -> int:
-        """How long the lines that replace these may be. Where one was too long already, its owner does not mind."""
-        longest = max(map(len, replaced), default=0)
+    def width_for(self, line: str, replaced: list[str]) -> int:
+        """How long a line may be. Without a stated limit, an edited line may grow a little before it is broken."""
         limit = self._project.line_length(self._module.path)
         width = limit or self._usual_width
-        return longest + 40 if longest > width else limit or max(width, longest + 8)
+        longest = max((len(old) for old in replaced if old.strip()[:6] == line.strip()[:6]), default=0)
+        if longest > width:
+            return longest + 40
+        return limit or (max(width, longest + 8, _EDITED) if longest else width)
 
     @cached_property
     def _usual_width(self) -> int:

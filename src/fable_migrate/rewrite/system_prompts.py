@@ -60,8 +60,7 @@ class SystemPrompts:
         return any(self._parted(self._main, entry).keeps_some for entry in self._main.given("system"))
 
     def intents(self) -> Iterator[Intent]:
-        main = _code_of(self._main)
-        others = [request for request in self._requests if _code_of(request) != main]
+        others = [request for request in self._requests if not request.sends_same(self._main, "system")]
         in_turn = [request for request in others if self._conversation.stores_of(request)]
         for request in self._requests:
             entries = request.given("system")
@@ -193,11 +192,3 @@ class SystemPrompts:
             return self._whole(request, entry)
         edit = SetArgument(request, entry, f"{tight(entry.value)}[:{count}]", _NEEDS)
         return _Parted([edit], f"_prompt_text({tight(entry.value)}[{count}:])", (entry.value,))
-
-
-def _code_of(request: Request) -> list[object]:
-    entries = request.given("system")
-    return [
-        {getattr(v, "value", None) or tree.shape(v.node) for v in request.tracer.values(e.value, e.frame)}
-        for e in entries
-    ]

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.endings import last_messages
 from fable_migrate.analysis.request import Request
 from fable_migrate.api.models import Can
+from fable_migrate.rewrite.arguments import OLD
 from fable_migrate.rewrite.code import condition_of, quoted, ref
-from fable_migrate.rewrite.intents import AddItem, AppendMessage, Intent, Refuse
+from fable_migrate.rewrite.intents import AddItem, AppendMessage, Intent, Refuse, SetArgument
 from fable_migrate.rewrite.turns import Addition
 
 
@@ -24,10 +24,10 @@ def wording(name: str | ast.expr | None) -> str:
 
 
 def instruction_intents(
-    request: Request, name: str | ast.expr | None, guards: list[tuple[ast.expr, bool]]
+    request: Request, name: str | ast.expr | None, guards: list[tuple[ast.expr, bool]], *, is_replayed: bool
 ) -> Iterator[Intent]:
     if request.route.name == "converse":
-        yield _in_user_turn(request, wording(name), guards)
+        yield _in_user_turn(request, wording(name), guards, is_replayed)
         return
     is_system = request.takes_system_messages
     code = f'{{"role": "{"system" if is_system else "user"}", "content": {wording(name)}}}'
@@ -38,13 +38,14 @@ def instruction_intents(
     )
 
 
-def _in_user_turn(request: Request, text: str, guards: list[tuple[ast.expr, bool]]) -> Intent:
+def _in_user_turn(request: Request, text: str, guards: list[tuple[ast.expr, bool]], is_replayed: bool) -> Intent:
     """Converse takes no system message in a conversation, and wants the roles to alternate."""
     entry = request.only("messages")
-    turns = last_messages(request.tracer, entry.value) if entry else []
-    displays = [value.node for turn in turns for value in request.tracer.values(turn)]
-    content = tree.dict_item(displays[0], "content") if len(displays) == 1 else None
-    is_own = content is not None and tree.loops_around(content) == tree.loops_around(request.call)
-    if not isinstance(content, ast.List) or guards or request.models.needs_gate() or not is_own:
-        return Refuse("Converse needs the instruction in the last user turn, which is not written at this request")
-    return AddItem(content, f'{{"text": {text}}}')
+    turn = entry.value.elts[-1] if entry and isinstance(entry.value, ast.List) and entry.value.elts else None
+    content = tree.dict_item(turn, "content")
+    if isinstance(content, ast.List) and not guards and not request.models.needs_gate():
+        return AddItem(content, f'{{"text": {text}}}')
+    if entry is None or guards or is_replayed or not tree.is_plain(entry.value):
+        return Refuse("Converse needs the instruction in the last user turn, and in the history from then on")
+    last = f'{{"role": "user", "content": [*{OLD}[-1]["content"], {{"text": {text}}}]}}'
+    return SetArgument(request, entry, f"[*{OLD}[:-1], {last}]")

@@ -142,7 +142,7 @@ class ToolLists:
             and not scope_of(entry.value).owner("all_tools")
         ):
             code, prelude = "all_tools", f"all_tools = {declared}"
-        helper = "_offer_tools" if is_complete else "_tool_update"
+        helper = "_offer_tools" if is_complete else "_define_tools"
         update = f"{helper}({HISTORY}, {code}, {branch(entry.value) if entry else '[]'})"
         needs = Can.SYSTEM_MESSAGE
         yield (
@@ -178,6 +178,7 @@ class ToolLists:
             else:
                 continue
             remaining = {node: value for node, value in remaining.items() if node not in items}
+        parts.sort(key=lambda part: part[0] != "*")
         is_one_list = len(parts) == 1 and parts[0][0] == "*"
         return parts[0][1:] if is_one_list else f"[{', '.join(parts)}]" if parts else "", not remaining
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation, Store
@@ -21,8 +22,8 @@ from fable_migrate.analysis.tree import parent
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.betas import add_betas
-from fable_migrate.rewrite.code import Refusal, all_of, branch, ref, tight
-from fable_migrate.rewrite.gates import gate, is_visible
+from fable_migrate.rewrite.code import Refusal, all_of, branch, is_pure, ref, tight
+from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.readers import adapt_readers
 
 if TYPE_CHECKING:
@@ -49,6 +50,12 @@ class Addition:
     is_system: bool = True
 
 
+class _Part(NamedTuple):
+    code: str
+    """For a list of messages."""
+    test: str
+
+
 _ORDER = ("extra", "effort_update", "tool_update", "update", "reminder", "instruction")
 
 
@@ -73,18 +80,34 @@ class Turn:
         if missing := sorted(self.betas.keys() - betas_sent(self._request)):
             add_betas(self._plan, self._request, missing, Can(sum({self.betas[beta].value for beta in missing})))
 
-    def keep_sent_tail(self) -> None:
-        sent = self._request.given("messages")[0].value
+    def keep_sent(self, message: ast.expr) -> None:
+        """Stores a message that was sent after the history: again as it is written, or from the list that was sent."""
+        tracer, sent = self._request.tracer, self._request.given("messages")[0].value
         for _, store in self._stores:
             history = getattr(getattr(parent(store.turn), "func", None), "value", None)
+            holder = parent(message)
+            copy = (
+                getattr(getattr(holder, "func", None), "value", None)
+                or tree.assigned_target(tree.whole_list(message))
+                or sent
+            )
+            if history is None:
+                raise Refusal("the reply is stored together with other turns", store.turn)
             if (
-                history is None
-                or not isinstance(sent, ast.Name)
-                or not is_visible(self._request.tracer, sent, store.turn)
+                isinstance(copy, ast.Name)
+                and is_visible(tracer, copy, store.turn)
+                and not tree.same_code(copy, history)
             ):
-                raise Refusal("the list that is sent is not in view where the reply is stored", store.turn)
-            code = f"{_WHY}\n{ref(history)}.extend({ref(sent)}[len({ref(history)}) :])"
-            self._plan.draft(history).before(tree.statement_of(store.turn), code)
+                code = f"{ref(history)}.extend({ref(copy)}[len({ref(history)}) :])"
+            elif (
+                is_pure(message)
+                and is_visible(tracer, message, store.turn)
+                and tree.guards(message) == tree.guards(store.turn)
+            ):
+                code = f"{ref(history)}.append({ref(message)})"
+            else:
+                raise Refusal("what is sent is not in view where the reply is stored", store.turn)
+            self._plan.draft(history).before(tree.statement_of(store.turn), f"{_WHY}\n{code}")
 
     def _send(self) -> list[str]:
         """Returns the statements that must follow the reply."""
@@ -101,7 +124,7 @@ class Turn:
         sent = self.sent_as or entry.value
         history = self._history(sent) if in_place else self._plan.arguments(request).read(entry)
         codes = [self._as_list(addition, place, history) for addition in additions]
-        is_literal = len(codes) == 1 and codes[0] == f"[{additions[0].code}]"
+        is_literal = len(codes) == 1 and not codes[0].test and not additions[0].is_list
         if self._stores:
             self._check_safe_to_store(additions)
         if self._stores or (not is_literal and _can_precede(place)) or any(a.prelude for a in additions):
@@ -111,7 +134,9 @@ class Turn:
         else:
             name, items = (
                 "",
-                self._typed(place, additions[0].code) if is_literal else ", ".join(f"*({c})" for c in codes),
+                self._typed(place, additions[0].code)
+                if is_literal
+                else ", ".join(f"*({c.code} if {c.test} else [])" if c.test else f"*{c.code}" for c in codes),
             )
         if not in_place:
             self._plan.arguments(request).override(entry, f"[*{history}, {items}]")
@@ -155,13 +180,10 @@ class Turn:
             raise Refusal("the history is computed anew for each request", sent)
         return ref(plain) if plain else "[]"
 
-    def _as_list(self, addition: Addition, place: ast.expr, history: str) -> str:
-        request = self._request
+    def _as_list(self, addition: Addition, place: ast.expr, history: str) -> _Part:
         code = addition.code.replace(HISTORY, history)
-        code = code if addition.is_list else f"[{code}]"
-        is_gated = request.models.needs_gate(addition.needs)
-        test = all_of(gate(request, place) if is_gated else "", addition.when)
-        return f"{code} if {test} else []" if test else code
+        test = all_of(self._plan.gates.if_needed(self._request, place, addition.needs), addition.when)
+        return _Part(code if addition.is_list else f"[{code}]", test)
 
     def _typed(self, place: ast.expr, code: str) -> str:
         draft = self._plan.draft(place)
@@ -174,16 +196,19 @@ class Turn:
             return f"cast(Any, {code})"
         return code
 
-    def _precede(self, place: ast.expr, name: str, additions: list[Addition], codes: list[str]) -> None:
+    def _precede(self, place: ast.expr, name: str, additions: list[Addition], codes: list[_Part]) -> None:
         if not _can_precede(place):
             raise Refusal("the request is part of a larger expression", place)
         draft, annotation = self._plan.draft(place), ""
-        if draft.style.is_annotated and not additions[0].is_list:
+        if draft.style.is_annotated and (codes[0].test or not additions[0].is_list):
             draft.imports["typing", "Any"] = None
             annotation = ": list[Any]"
         lines = [_WHY] if self._stores else []
         lines += [addition.prelude for addition in additions if addition.prelude]
-        lines += [f"{name}{annotation} = {codes[0]}", *(f"{name} += {code}" for code in codes[1:])]
+        lines.append(f"{name}{annotation} = {'[]' if codes[0].test else codes[0].code}")
+        for test, parts in groupby(codes[0 if codes[0].test else 1 :], key=lambda part: part.test):
+            lines += [f"if {test}:"] if test else []
+            lines += [f"{'    ' if test else ''}{name} += {part.code}" for part in parts]
         draft.before(tree.statement_of(place), "\n".join(lines))
 
     def _check_safe_to_store(self, additions: list[Addition]) -> None:
@@ -220,7 +245,9 @@ class Turn:
                 return None
             receiver = getattr(getattr(holder, "func", None), "value", None) if len(chain) == 1 else None
             target = ref(receiver) if receiver and tree.is_plain(receiver) else self._same_list(store, sent, history)
-            self._plan.draft(place).before(tree.statement_of(chain[0]), f"{target}.extend({name})" + f"\n{name} = []" * is_repeated)
+            self._plan.draft(place).before(
+                tree.statement_of(chain[0]), f"{target}.extend({name})" + f"\n{name} = []" * is_repeated
+            )
             return None
         target = self._same_list(store, sent, history)
         _check_reply_is_always_stored(conversation, store)

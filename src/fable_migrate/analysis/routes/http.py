@@ -33,7 +33,14 @@ def _candidates(tracer: Tracer) -> list[Module]:
     naming = tracer.codebase.modules(project.containing('v1/messages"', "v1/messages'", within=claude)[:40])
     pattern = r"""(?m)^\s*([A-Z_]{4,}|\w+_url)\b[^=\n]*=[^\n]*v1/messages["']"""
     constants = [name for module in naming for name in re.findall(pattern, module.source.text)]
-    needles = ('v1/messages"', "v1/messages'", "v1/messages/", "v1/messages?", "anthropic-version", *dict.fromkeys(name for name in constants if name.isupper()))
+    needles = (
+        'v1/messages"',
+        "v1/messages'",
+        "v1/messages/",
+        "v1/messages?",
+        "anthropic-version",
+        *dict.fromkeys(name for name in constants if name.isupper()),
+    )
     return list(modules_with(tracer, _POSTS, *needles, within=None if constants else claude))
 
 
@@ -43,10 +50,14 @@ def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
     raw = tree.keyword(node, "data", "content", "body")
     addresses = [*call.args[:2], *filter(None, [tree.keyword(node, "url")])]
     # In a large project, a function that posts to whatever URL it is given has too many callers to follow.
-    is_relayed = any(isinstance(b, ast.arg) for url in addresses if isinstance(url, ast.Name) for b in tracer.reaching.bindings(url))
+    is_relayed = any(
+        isinstance(b, ast.arg) for url in addresses if isinstance(url, ast.Name) for b in tracer.reaching.bindings(url)
+    )
     if not (payload or raw) or (is_relayed and not tracer.codebase.is_small):
         return
-    matches = [(url, match) for url in addresses for text in texts_in(tracer.rough, url) if (match := _ENDPOINT.search(text))]
+    matches = [
+        (url, match) for url in addresses for text in texts_in(tracer.rough, url) if (match := _ENDPOINT.search(text))
+    ]
     if not matches:
         return
     url = literal_url(tracer, matches[0][0])

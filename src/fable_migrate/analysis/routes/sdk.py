@@ -50,7 +50,11 @@ def _requests(tracer: Tracer, method: ast.Attribute) -> Iterator[Request]:
     if not _RESOURCE.search(spelled) and "." in spelled.removeprefix("self."):
         return
     written = {keyword.arg for keyword in getattr(tree.parent(method), "keywords", ())}
-    if written & _LOOK_ALIKE_KEYS or ".threads." in spelled or not (_RESOURCE.search(spelled) or _may_be_request(method)):
+    if (
+        written & _LOOK_ALIKE_KEYS
+        or ".threads." in spelled
+        or not (_RESOURCE.search(spelled) or _may_be_request(method))
+    ):
         return
     kinds = tracer.kinds.of(method)
     outside = [kind.path.rpartition(".")[0] for kind in kinds if isinstance(kind, Opaque)]

@@ -217,7 +217,11 @@ def _positional(function: Callable) -> list[ast.arg]:
 
 def is_receiver(parameter: ast.arg) -> bool:
     function = owner_of(parameter)
-    is_method = isinstance(function, Def) and isinstance(scope_of(function).node, ast.ClassDef) and not decorated(function, "staticmethod")
+    is_method = (
+        isinstance(function, Def)
+        and isinstance(scope_of(function).node, ast.ClassDef)
+        and not decorated(function, "staticmethod")
+    )
     return is_method and _positional(function)[:1] == [parameter]
 
 

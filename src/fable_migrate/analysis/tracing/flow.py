@@ -117,7 +117,7 @@ class Flow:
             yield from [step.at(above)] if isinstance(above, ast.NamedExpr) else []
         elif isinstance(above, ast.withitem) and above.optional_vars:
             yield step.at(above.optional_vars)
-        elif isinstance(above, ast.BoolOp | ast.Await) or (isinstance(above, ast.IfExp) and node is not above.test):
+        elif above and _is_result_of(node, above):
             yield step.at(above)
         elif isinstance(above, ast.Return | ast.Lambda):
             yield from self._returned(step, above)
@@ -131,7 +131,9 @@ class Flow:
             yield step.inside(above, above.elts.index(node) if isinstance(above, ast.Tuple) else ANY)  # type: ignore[arg-type]
         elif isinstance(above, ast.Dict) and node in above.values:
             key = above.keys[above.values.index(node)]
-            yield from [step.inside(above, self._tracer.rough.constant(key))] if key else [step.at(above)] * bool(step.keys)
+            yield from (
+                [step.inside(above, self._tracer.rough.constant(key))] if key else [step.at(above)] * bool(step.keys)
+            )
         elif isinstance(above, tree.Comprehension) and node is not getattr(above, "key", None):
             yield step.inside(above, ANY)
         elif step.keys and above:
@@ -306,3 +308,10 @@ class Flow:
 
 def _is_init(parameter: ast.arg) -> bool:
     return getattr(owner_of(parameter), "name", "") == "__init__"
+
+
+def _is_result_of(operand: ast.AST, above: ast.AST) -> bool:
+    if isinstance(above, ast.BoolOp):
+        # `x and y` is `x` only when `x` is empty.
+        return isinstance(above.op, ast.Or) or operand is above.values[-1]
+    return isinstance(above, ast.Await) or (isinstance(above, ast.IfExp) and operand is not above.test)

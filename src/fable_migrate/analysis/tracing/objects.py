@@ -139,6 +139,8 @@ class Objects:
             return found or (Opaque(node, reason=f"`{name}` is not defined where it is imported from"),)
         if isinstance(owner, Opaque):
             return tuple(self._tracer.outside.read(owner, f".{name}", name, node))
+        if isinstance(owner, Built) and tree.called_name(owner.node) in ("SimpleNamespace", "Namespace"):
+            return tuple(self._tracer.containers.item(owner, [name], node))
         if isinstance(owner, Const | Override):
             return (owner,) if name == "value" else ()
         return (Opaque(node, reason="it is computed at run time"),)

@@ -128,7 +128,9 @@ class Results:
             yield from from_outside
         elif is_standard and name in PASS_THROUGH and (inner := tree.argument(node, PASS_THROUGH[name])):
             yield from tracer.values(inner, frame)
-        elif (is_standard and name in _CONTAINERS) or (library.startswith("anthropic.types") and node.keywords):
+        elif (is_standard and name in _CONTAINERS) or (
+            library.startswith(("anthropic.types", "types")) and node.keywords
+        ):
             yield Built(node, frame)
         elif target.path == "getattr" and len(node.args) > 1:
             for attribute in tracer.constants(node.args[1], frame) or [None]:

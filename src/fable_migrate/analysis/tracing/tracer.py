@@ -261,7 +261,9 @@ def _summarized(values: list[Value]) -> list[Value]:
 def _without_context(value: Built | Function) -> Value:
     if isinstance(value, Built):
         return Built(value.node, None)
-    return Function(value.node, Instance(value.receiver.node) if isinstance(value.receiver, Instance) else value.receiver)
+    return Function(
+        value.node, Instance(value.receiver.node) if isinstance(value.receiver, Instance) else value.receiver
+    )
 
 
 def _known_to_be_set(read: ast.Name) -> bool:
