@@ -53,7 +53,7 @@ def _changes(
 def _records(survey: Survey) -> list[RequestRecord]:
     by_call: defaultdict[ast.AST, list[Request]] = defaultdict(list)
     for request in survey.all_requests:
-        if path_is_wanted(survey.options, module_of(request.call).path):
+        if not request.route.is_later_call and path_is_wanted(survey.options, module_of(request.call).path):
             by_call[request.call].append(request)
     records = []
     for call, requests in by_call.items():
