@@ -116,7 +116,21 @@ results. Where effort can change there, it stays at the top level for the whole 
                 )
                 history.append({"role": "assistant", "content": reply.content})
             """,
-            "",
+            """
+            history = []
+            for question, effort in steps:
+                history.append({"role": "user", "content": question})
+                # Appended and kept: editing earlier input would invalidate thinking.
+                effort_update = _effort_update(history, effort)
+                reply = client.beta.messages.create(
+                    model="claude-fable-5-1",
+                    betas=["mid-conversation-output-config-2026-07-01"],
+                    max_tokens=16000,
+                    messages=[*history, *effort_update],
+                )
+                history.extend(effort_update)
+                history.append({"role": "assistant", "content": reply.content})
+            """,
         ),
     ),
 )

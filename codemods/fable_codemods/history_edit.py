@@ -43,7 +43,16 @@ Server-side context editing clears old results and keeps the thinking valid. Mov
                 history.append({"role": "assistant", "content": reply.content})
                 history[0]["content"] = "[cleared]"
             """,
-            "",
+            """
+            MODEL = "claude-fable-5-1"
+            history = []
+            for question in questions:
+                history.append({"role": "user", "content": question})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=history)
+                history.append({"role": "assistant", "content": reply.content})
+                history[0]["content"] = "[cleared]"
+                _drop_thinking(history)
+            """,
         ),
     ),
 )

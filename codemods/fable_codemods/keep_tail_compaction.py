@@ -43,7 +43,15 @@ Server-side compaction keeps the thinking valid, and is the better fix. A histor
                 reply = client.messages.create(model=MODEL, max_tokens=16000, messages=history)
                 history.append({"role": "assistant", "content": reply.content})
             """,
-            "",
+            """
+            MODEL = "claude-fable-5-1"
+            history = []
+            for question in questions:
+                history = _without_thinking(history[-4:])
+                history.append({"role": "user", "content": question})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=history)
+                history.append({"role": "assistant", "content": reply.content})
+            """,
         ),
     ),
 )

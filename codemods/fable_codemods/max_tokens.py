@@ -100,9 +100,7 @@ short. The thresholds are this tool's choice: the API documents no minimum.""",
             reply = client.messages.create(model="claude-opus-4-8", max_tokens=1024, messages=chat)
             """,
             """
-            reply = client.messages.create(
-                model="claude-fable-5-1", max_tokens=16000, messages=chat
-            )
+            reply = client.messages.create(model="claude-fable-5-1", max_tokens=16000, messages=chat)
             """,
         ),
     ),

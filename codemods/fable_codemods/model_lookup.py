@@ -99,7 +99,15 @@ request, and an ID that stays because it is picked by name, is a fallback or wou
             client.messages.create(model=MODEL, max_tokens=16000, messages=messages)
             print(PRICES[MODEL])
             """,
-            "",
+            """
+            MODEL = "claude-fable-5-1"
+            PRICES = {
+                "claude-opus-5": (5.0, 25.0),
+                "claude-fable-5-1": (10.0, 50.0),
+            }
+            client.messages.create(model=MODEL, max_tokens=16000, messages=messages)
+            print(PRICES[MODEL])
+            """,
         ),
     ),
 )

@@ -156,29 +156,15 @@ take every block for text are fixed too. Values that are not replies, such as MC
     (
         Example(
             """
-            def ask(chat):
-                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
-                return reply.content[0].text
-
-
             MODEL = "claude-opus-5"
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
+            print(reply.content[0].text)
             """,
-            '''
-            def _first_text(reply):
-                """The reply's first text block; thinking blocks may come before it."""
-                for block in reply.content:
-                    if isinstance(text := getattr(block, "text", None), str):
-                        return text
-                raise RuntimeError(f"No text from Claude (stop_reason: {reply.stop_reason})")
-
-
-            def ask(chat):
-                reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
-                return _first_text(reply)
-
-
+            """
             MODEL = "claude-fable-5-1"
-            ''',
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=chat)
+            print(_first_text(reply))
+            """,
         ),
     ),
 )

@@ -47,7 +47,7 @@ def _rewrite(survey: Survey, request: Request, prefill: Prefill) -> Iterator[Int
     role, reads = tree.dict_item(turn, "role"), text_reads(request)
     if request.models.needs_gate() or not request.route.is_messages_body or role is None:
         yield Refuse(
-            "other models share it" if request.route.is_messages_body else "Converse wants the roles to alternate"
+            "other models share it" if request.route.is_messages_body else "its route has other message shapes"
         )
     elif prefill.is_acknowledgement:
         yield (RemoveItem if isinstance(parent(prefill.added), ast.List) else RemoveStatement)(prefill.added)
@@ -92,7 +92,20 @@ removed. A turn that resumes `pause_turn`, or that a user turn follows, is no pr
             )
             data = json.loads("{" + reply.content[-1].text)
             """,
-            "",
+            """
+            reply = client.messages.create(
+                model="claude-fable-5-1",
+                max_tokens=16000,
+                messages=[
+                    {"role": "user", "content": question},
+                    {
+                        "role": "user",
+                        "content": "Begin your reply with exactly this, with no preamble or code fence: {",
+                    },
+                ],
+            )
+            data = json.loads(reply.content[-1].text)
+            """,
         ),
     ),
 )

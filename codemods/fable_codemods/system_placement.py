@@ -96,7 +96,16 @@ moves to `system`. Any other misplaced message is a blocker.""",
                 ],
             )
             """,
-            "",
+            """
+            client.messages.create(
+                model="claude-fable-5-1",
+                system="Be brief.",
+                max_tokens=16000,
+                messages=[
+                    {"role": "user", "content": question},
+                ],
+            )
+            """,
         ),
     ),
 )

@@ -72,7 +72,21 @@ messages. A prompt that is computed once, or a history of plain text, needs no c
                 )
                 history.append({"role": "assistant", "content": reply.content})
             """,
-            "",
+            """
+            history = []
+            for question, language in questions:
+                history.append({"role": "user", "content": question})
+                # Appended and kept: editing earlier input would invalidate thinking.
+                update = _context_update(history, f"Reply in {language}.")
+                reply = client.messages.create(
+                    model="claude-fable-5-1",
+                    max_tokens=16000,
+                    system="You are a guide.",
+                    messages=[*history, *update],
+                )
+                history.extend(update)
+                history.append({"role": "assistant", "content": reply.content})
+            """,
         ),
     ),
 )

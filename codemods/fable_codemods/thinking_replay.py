@@ -163,7 +163,16 @@ The plain cases are fixed, and the rest get an item. An SDK too old to replay th
             reply = client.messages.create(model="claude-opus-5", max_tokens=16000, messages=chat)
             chat.append({"role": "assistant", "content": [to_dict(b) for b in reply.content]})
             """,
-            "",
+            """
+            def to_dict(block):
+                if block.type == "thinking":
+                    return {"type": "thinking", "thinking": block.thinking, "signature": block.signature}
+                return block.model_dump()
+
+
+            reply = client.messages.create(model="claude-fable-5-1", max_tokens=16000, messages=chat)
+            chat.append({"role": "assistant", "content": [to_dict(b) for b in reply.content]})
+            """,
         ),
     ),
 )

@@ -68,7 +68,20 @@ on platforms that take inline definitions.""",
                 messages=chat,
             )
             """,
-            "",
+            """
+            MODEL = "claude-fable-5-1"
+            chat = [{"role": "user", "content": question}]
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=chat)
+            chat.append({"role": "assistant", "content": reply.content})
+            chat.append({"role": "user", "content": run_tools(reply)})
+            answer = client.messages.create(
+                model=MODEL,
+                max_tokens=16000,
+                tools=TOOLS,
+                tool_choice={"type": "none"},
+                messages=chat,
+            )
+            """,
         ),
     ),
 )

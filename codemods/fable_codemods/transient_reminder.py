@@ -7,6 +7,7 @@ from fable_codemods import _pages
 from fable_codemods._histories import each_conversation, send_without_thinking, stored_at
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.history_edits import find_edits
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.transients import Transient, find_transient
@@ -47,6 +48,8 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
     history = _history_before(request, message)
     if transient.replaces_last:
         yield Refuse("it is a changed copy of a turn that is already stored")
+    elif any(edit.moves_turns for edit in find_edits(conversation)):
+        yield Refuse("the history is also cut by its length, which one more stored turn would change")
     elif request.models.needs_gate():
         yield Refuse("other models share the request, and would be sent more")
     elif transient.popped_by:
@@ -121,7 +124,23 @@ Anything else is stored as the user turn that it was, so tool output and user te
                 )
                 history.append({"role": "assistant", "content": reply.content})
             """,
-            "",
+            """
+            history = []
+            for question in questions:
+                history.append({"role": "user", "content": question})
+                # Appended and kept: editing earlier input would invalidate thinking.
+                reminder = [
+                    {"role": "system", "clear_at": "next_user_message", "content": "Be brief."},
+                ]
+                reply = client.beta.messages.create(
+                    model="claude-fable-5-1",
+                    betas=["mid-conversation-system-clear-at-2026-08-21"],
+                    max_tokens=16000,
+                    messages=[*history, *reminder],
+                )
+                history.extend(reminder)
+                history.append({"role": "assistant", "content": reply.content})
+            """,
         ),
     ),
 )

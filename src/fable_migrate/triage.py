@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from fable_migrate.analysis import tree
@@ -53,7 +53,7 @@ class Triage:
         self.items: list[Item] = []
         self.may_unlock_more = False
         for done, rule in enumerate(rules):
-            for diagnosis in rule.check(survey):
+            for diagnosis in _merged(rule.check(survey)):
                 self._consider(replace(diagnosis, rule=diagnosis.rule or rule.name))
             if on_progress:
                 on_progress(done + 1, len(rules))
@@ -202,6 +202,18 @@ class Triage:
             if digest not in self._taken:
                 self._taken.add(digest)
                 return digest
+
+
+def _merged(diagnoses: Iterable[Diagnosis]) -> Iterable[Diagnosis]:
+    """A wrapper's callers are separate requests, but what they have in common is one finding."""
+    found: dict[object, Diagnosis] = {}
+    for new in diagnoses:
+        key = (new.rule, new.status, new.title, new.where, new.message)
+        old = found.get(key)
+        found[key] = (
+            replace(old, requests=old.requests + new.requests, intents=old.intents + new.intents) if old else new
+        )
+    return found.values()
 
 
 def _leniency(status: Status) -> int:

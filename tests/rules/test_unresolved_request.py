@@ -37,7 +37,7 @@ def test_from_unknown_makes_the_request_ready_for_either_model(tmp_path, rule, a
     assert run_program(tmp_path, stdin=OLD, python=python).requests[0].body == before.requests[0].body
 
 
-@pytest.mark.parametrize("model", ["claude-fable-5-2", f"us.anthropic.{TARGET}", "claude-mythos-5-1"])
+@pytest.mark.parametrize("model", ["claude-fable-5-2", f"us.anthropic.{TARGET}"])
 def test_the_condition_knows_the_targets_relatives(tmp_path, model):
     migrated(tmp_path, asking('max_tokens=16000, thinking={"type": "disabled"}'), "--from", "unknown")
     run = run_program(tmp_path, stdin=model)

@@ -14,7 +14,7 @@ from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
-from fable_migrate.analysis.tracing.containers import Growth, growth_at
+from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Opaque, Value
 from fable_migrate.analysis.tree import parent
@@ -60,14 +60,20 @@ class Conversation:
 
     @cached_property
     def lifetime(self) -> Lifetime:
-        homes = [node for node, sources in self.lists.items() if not sources and not self._is_addition(node)]
-        homes = homes or [min(self.lists, key=tree.start)]
-        return Lifetime(self.tracer, homes, [request.site for request in self.requests])
+        added = {value.node for growth in self.growths if growth.many for value in self.tracer.values(growth.added)}
+        begun = [node for node in self.lists if self._is_beginning(node)]
+        homes = [node for node in begun if node not in added and not self._holds_reply(node)] or begun
+        return Lifetime(self.tracer, homes or [min(self.lists, key=tree.start)], [r.site for r in self.requests])
 
-    def _is_addition(self, node: ast.AST) -> bool:
-        """Whether a list is only some turns on their way into the history."""
-        holds_reply = any(parent(store.turn) is node for store in self.stores)
-        return holds_reply or any(growth.added is node for growth in self.growths)
+    def _is_beginning(self, node: ast.AST) -> bool:
+        """Whether a list starts out without the turns of another."""
+        if isinstance(node, ast.List) and not any(isinstance(element, ast.Starred) for element in node.elts):
+            return not any(copying_loop(self.tracer, growth) for growth in self.tracer.containers.growths(node))
+        is_derived = isinstance(node, ast.BinOp | ast.List | ast.ListComp) or copied_from(node)
+        return not self.lists[node] or not (is_derived or isinstance(parent(node), ast.AugAssign))
+
+    def _holds_reply(self, node: ast.AST) -> bool:
+        return any(parent(store.turn) is node for store in self.stores)
 
     def stores_of(self, request: Request) -> list[Store]:
         return [store for store in self.stores if store.request is request]

@@ -139,7 +139,7 @@ class Request:
 
     def is_unconditional(self, entry: Entry) -> bool:
         """Whether the entry is there whenever the request goes to the target."""
-        own = {test for test, _ in tree.guards(self.call)}
+        own = {test for call in (self.call, self.site) for test, _ in tree.guards(call)}
         guards = [guard for node in (entry.value, *entry.through) for guard in tree.guards(node)]
         evaluator = self.evaluator(self.models.target_text)
         outcomes = ((evaluator.value(test), wanted) for test, wanted in guards if test not in own)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import only_moves_marker
+from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Built, Value
@@ -105,18 +107,18 @@ def _stored_before(conversation: Conversation, request: Request, turn: ast.expr)
     """What enters the history between the request and its reply."""
     holder = parent(turn)
     found = [e for e in getattr(holder, "elts", ()) if tree.start(e) < tree.start(turn)]
+    chains = conversation.lifetime.chains
     for growth in conversation.growths:
-        is_before_reply = tree.function_of(growth.node) is tree.function_of(turn) and tree.end(
-            growth.node
-        ) < tree.start(turn)
-        is_after_request = tree.function_of(turn) is not tree.function_of(request.site) or tree.start(
-            growth.node
-        ) > tree.start(request.site)
-        by_helper = tree.function_of(growth.node) is not tree.function_of(turn) and any(
-            tree.function_of(c[0]) is tree.function_of(request.site) and tree.start(c[0]) > tree.start(request.site)
-            for c in conversation.lifetime.chains(growth.node)
-        )
-        if ((is_before_reply and is_after_request) or by_helper) and not tree.contains(growth.node, turn):
+        # Order is judged in a function that leads to all three.
+        steps = product(chains(request.site)[:8], chains(growth.node)[:8], chains(turn)[:8])
+        places = ((a[0], b[0], c[0]) for a, b, c in steps if unit_of(a[0]) is unit_of(b[0]) is unit_of(c[0]))
+        asked, added, stored = next(places, (turn, turn, turn))
+        is_between = tree.start(asked) < tree.start(added) <= tree.start(stored)
+        if (
+            is_between
+            and not tree.contains(growth.node, turn)
+            and (added is not stored or tree.start(growth.node) < tree.start(turn))
+        ):
             found += getattr(growth.added, "elts", [growth.added]) if growth.many else [growth.added]
     return [element.value if isinstance(element, ast.Starred) else element for element in found]
 

@@ -86,7 +86,7 @@ class Gates:
             is_set = all(tree.end(statement) <= tree.start(at) for statement in here)
             in_spread = all(spread in entry.through for entry in request.written("model"))
             if is_set and in_spread and is_visible(request.tracer, spread, at):
-                return lambda: f"{ref(spread)}[{quoted(request.route.paths('model')[0])}]"
+                return lambda: f"{ref(spread)}[{quoted(str(request.written('model')[0].key))}]"
         return None
 
     def _named(self, model: ast.expr) -> str:

@@ -17,7 +17,7 @@ from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
 from fable_migrate.rewrite.arguments import OLD
-from fable_migrate.rewrite.code import branch, condition_of, negated, ref
+from fable_migrate.rewrite.code import condition_of, negated, ref
 from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.intents import AddArgument, AddBeta, AppendMessage, Intent, Refuse, Restate, SetArgument
 from fable_migrate.rewrite.turns import HISTORY, Addition
@@ -143,7 +143,7 @@ class ToolLists:
         ):
             code, prelude = "all_tools", f"all_tools = {declared}"
         helper = "_offer_tools" if is_complete else "_define_tools"
-        update = f"{helper}({HISTORY}, {code}, {branch(entry.value) if entry else '[]'})"
+        update = f"{helper}({HISTORY}, {code}, {ref(entry.value) if entry else '[]'})"
         needs = Can.SYSTEM_MESSAGE
         yield (
             SetArgument(request, entry, code, needs)

@@ -18,6 +18,7 @@ from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import scope_of
 from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.transients import find_transient
 from fable_migrate.analysis.tree import parent
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
@@ -119,6 +120,8 @@ class Turn:
         additions = sorted(dict.fromkeys(self.additions), key=lambda addition: _ORDER.index(addition.name))
         in_place = len(entries) == 1 and self._fits_in_place(entry, additions)
         place: ast.expr = entry.value if in_place else request.call
+        if not in_place and (self.sent_as or any(addition.prelude for addition in additions)):
+            raise Refusal("its arguments are put together well before the request", entry.value)
         if not all(is_visible(request.tracer, used, place) for addition in additions for used in addition.uses):
             raise Refusal("the request is put together in more than one function", place)
         sent = self.sent_as or entry.value
@@ -154,7 +157,10 @@ class Turn:
         if self._plan.survey.is_sent_elsewhere(entry):
             return False
         is_with_call = tree.function_of(entry.value) is tree.function_of(request.site)
-        if self._stores and not (is_with_call and tree.loops_around(entry.value) == tree.loops_around(request.site)):
+        # A loop that only retries the call may stand between the two; one that adds to the history may not.
+        between = [loop for loop in tree.loops_around(request.site) if not tree.contains(loop, entry.value)]
+        grows = any(tree.contains(loop, g.node) for loop in between for c in self._conversations for g in c.growths)
+        if self._stores and (grows or not is_with_call):
             return False
         if entry.holder is not request.site and any(map(growth_at, self._reads_of_messages(entry))):
             return False
@@ -258,9 +264,22 @@ class Turn:
         tracer = self._request.tracer
         origins = {value.node for value in tracer.values(sent)}
         starts_from_sent = any(n in tracer.flow.all_aliases(origins) for n in ast.walk(tree.statement_of(store.turn)))
-        if not tree.is_plain(sent) or not (origins & set(store.lists) or starts_from_sent):
-            raise Refusal("the request sends a copy of the history, and the reply is stored elsewhere", store.turn)
-        return history
+        if tree.is_plain(sent) and (origins & set(store.lists) or starts_from_sent):
+            return history
+        # A copy that only marks the cache has the same turns as the list that it is made from.
+        if not _is_extended(origins) and not any(find_transient(c, self._request) for c in self._conversations):
+            for alias in tracer.flow.all_aliases(store.lists):
+                is_own = tree.function_of(alias) is tree.function_of(sent) and isinstance(
+                    getattr(alias, "ctx", None), ast.Load
+                )
+                if (
+                    is_own
+                    and tree.is_plain(alias)
+                    and is_visible(tracer, alias, sent)
+                    and not origins & {v.node for v in tracer.values(alias)}
+                ):
+                    return ref(alias)
+        raise Refusal("the request sends a copy of the history, and the reply is stored elsewhere", store.turn)
 
     def _follow_reply(self, code: str) -> None:
         arrivals = reply_arrivals(self._request)
@@ -291,6 +310,14 @@ def reply_arrivals(request: Request) -> list[ast.expr]:
         ):
             found.append(node)
     return found
+
+
+def _is_extended(lists: set[ast.AST]) -> bool:
+    """Whether one of the lists is the history with more turns after it."""
+    return any(
+        isinstance(node, ast.BinOp) or any(isinstance(e, ast.Starred) for e in getattr(node, "elts", ()))
+        for node in lists
+    )
 
 
 def _can_precede(place: ast.expr) -> bool:
