@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterator
 
 from fable_migrate.analysis import tree
@@ -17,6 +18,8 @@ from fable_migrate.results import Status
 from fable_migrate.rewrite.arguments import OLD
 from fable_migrate.rewrite.code import ref
 from fable_migrate.rewrite.intents import AddStatement, Intent, Replace, SetArgument
+
+_MOST_CAUSES = 6
 
 
 def each_conversation(
@@ -47,6 +50,13 @@ def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
     nodes = [node for entry in entries for node in (entry.value, *entry.through)]
     causes = [*(variation.cause(entry.value) for entry in entries), *map(variation.of_choice, nodes)]
     return max(filter(None, causes), key=lambda cause: cause.certain, default=None)
+
+
+def changing_places(variation: Variation, entries: list[Entry]) -> tuple[tuple[Where, str], ...]:
+    """Assignments and clocks come first, as they are what a reader would look for."""
+    nodes = dict.fromkeys(node for entry in entries for node in variation.certain_causes(entry.value))
+    ranked = sorted(nodes, key=lambda node: not isinstance(node, ast.Attribute | ast.Call))
+    return tuple((node, "this changes") for node in ranked[:_MOST_CAUSES])
 
 
 def send_without_thinking(*requests: Request) -> tuple[Intent, ...]:

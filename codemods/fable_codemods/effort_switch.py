@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from fable_codemods import _pages
-from fable_codemods._histories import bound_requests, cause_of_change, each_conversation
+from fable_codemods._histories import bound_requests, cause_of_change, changing_places, each_conversation
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.lifetime import Lifetime
@@ -48,7 +48,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
         "Nothing fails. To keep the cache, change the effort only with new user input, in an effort message.",
         tuple(efforts),
         tuple(intents),
-        ((cause.node, "this changes"),) if cause else (),
+        changing_places(Variation(conversation), entries),
         if_refused=Status.ADVICE,
     )
 

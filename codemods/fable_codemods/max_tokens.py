@@ -1,7 +1,9 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
@@ -28,9 +30,11 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         floor = ROOMY if _is_new_to_thinking(request) else _TOO_SMALL
         caps = [(option, least(request.tracer, option.value)) for option in request.options("max_tokens")]
         low = [(option, cap) for option, cap in caps if cap and cap < floor and not _is_ping(request, option, cap)]
-        for arm in dict.fromkeys(option.arm for option, _ in low):
-            options = [option for option, _ in low if option.arm is arm]
-            cap = min(cap for option, cap in low if option.arm is arm)
+        by_arm = defaultdict(list)
+        for option, cap in low:
+            by_arm[_widest_low_arm(option, [other.arm for other, _ in low])].append((option, cap))
+        for arm, found in by_arm.items():
+            options, cap = [replace(option, arm=arm) for option, _ in found], min(cap for _, cap in found)
             yield Diagnosis(
                 Status.FIXED,
                 arm,
@@ -50,6 +54,12 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             )
 
 
+def _widest_low_arm(option: Option, low: list[ast.expr]) -> ast.expr:
+    """`256 if brief else 2048` is raised as a whole."""
+    arms = tree.arms(option.entry.value)
+    return option.entry.value if all(arm in low and isinstance(arm, ast.Constant) for arm in arms) else option.arm
+
+
 def _is_new_to_thinking(request: Request) -> bool:
     if request.typed("thinking", "disabled", "between_tools") or request.typed("tool_choice", "any", "tool"):
         return True
@@ -67,7 +77,7 @@ def _is_ping(request: Request, option: Option, cap: int) -> bool:
 def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_zero: bool) -> Iterator[Intent]:
     entry, arm = options[0].entry, options[0].arm
     literals = [option.value for option in options if isinstance(option.value, Const) and option.value.node is not arm]
-    if isinstance(arm, ast.Constant):
+    if all(isinstance(part, ast.Constant) for part in tree.arms(arm)):
         yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm)
     elif len(literals) == len(options) and all(
         survey.is_for_target_only(value.node, Can.LONG_OUTPUT) for value in literals

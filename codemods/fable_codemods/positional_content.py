@@ -54,7 +54,11 @@ def _positions(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
         for content, pick in picks:
             if fix := _pick(request, content, pick):
                 yield fix
-        yield from (_without_thinking(request, content) for content in contents if _counts_blocks(content, bool(picks)))
+        yield from (
+            _without_thinking(request, content)
+            for content in contents
+            if _counts_blocks(content, any(_index(c) != -1 for c, _ in picks))
+        )
 
 
 def _index(content: ast.expr) -> int | None:

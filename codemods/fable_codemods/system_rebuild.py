@@ -6,6 +6,7 @@ from fable_codemods import _pages
 from fable_codemods._histories import (
     bound_requests,
     cause_of_change,
+    changing_places,
     each_conversation,
     send_without_thinking,
     stored_at,
@@ -41,7 +42,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
         "Keep `system` constant, and append a system message after the user turn when something changes.",
         tuple(requests),
         tuple(prompts.intents()),
-        (*([(cause.node, "this changes")] if cause else []), *stored_at(conversation)),
+        (*changing_places(variation, culprit.given("system")), *stored_at(conversation)),
         errors.BOUND_THINKING,
         if_refused=Status.BLOCKER if is_sure and not conversation.drops_invalid_thinking else Status.REVIEW,
         second_best=send_without_thinking(*requests),

@@ -12,7 +12,7 @@ from fable_migrate.api import errors
 from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import condition_of, ref
+from fable_migrate.rewrite.code import condition_of, either, quoted, ref
 from fable_migrate.rewrite.intents import (
     AddArgument,
     AddItem,
@@ -45,7 +45,13 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 'Send `thinking={"type": "adaptive"}` or none at all, and choose an effort.',
                 (request,),
                 (
-                    *_adaptive(survey, request, own_budgeted, is_read=bool(own_budgeted) and shows_thinking(request)),
+                    *_adaptive(
+                        survey,
+                        request,
+                        own_budgeted,
+                        is_read=bool(own_budgeted)
+                        and any(map(shows_thinking, survey.senders(entry.value) or [request])),
+                    ),
                     *_low_effort(survey, request, own_off),
                 ),
                 ((first.value.node, "defined here"),) if first.value.node is not first.arm else (),
@@ -79,9 +85,8 @@ def _adaptive(survey: Survey, request: Request, options: list[Option], *, is_rea
         elif can_edit:
             yield Replace(origin, code)
         elif all(_kinds(request, other) & {"enabled", *_OFF} for other in siblings):
-            shared = (
-                '{"type": "adaptive", "display": "summarized"}' if shows_thinking(request) else '{"type": "adaptive"}'
-            )
+            is_shown = any(map(shows_thinking, survey.senders(option.entry.value) or [request]))
+            shared = '{"type": "adaptive", "display": "summarized"}' if is_shown else '{"type": "adaptive"}'
             yield SetArgument(
                 request, option.entry, code if len(siblings) == 1 else shared, Can.ADAPTIVE_THINKING, option.arm
             )
@@ -117,7 +122,7 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
             return
     if request.nested("output_config", "effort"):
         return
-    effort = f'"low" if {when} else "{request.models.target.default_effort}"' if when else '"low"'
+    effort = either(when, '"low"', quoted(request.models.target.default_effort)) if when else '"low"'
     if "effort" in request.route.spellings:
         yield from [] if request.given("effort") else [AddArgument(request, "effort", effort, entry, Can.EFFORT)]
         return

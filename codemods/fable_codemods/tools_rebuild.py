@@ -6,6 +6,7 @@ from fable_codemods import _pages
 from fable_codemods._histories import (
     bound_requests,
     cause_of_change,
+    changing_places,
     each_conversation,
     send_without_thinking,
     stored_at,
@@ -38,7 +39,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
         'Keep `tools` constant. Use `tool_addition` and `tool_removal` messages, or `tool_choice={"type": "none"}`.',
         tuple(requests),
         tuple(ToolLists(survey, conversation, variation, requests).intents()),
-        (*([(cause.node, "this changes")] if cause else []), *stored_at(conversation)),
+        (*changing_places(variation, culprit.given("tools")), *stored_at(conversation)),
         errors.BOUND_THINKING,
         if_refused=Status.REVIEW if conversation.drops_invalid_thinking else Status.BLOCKER,
         second_best=send_without_thinking(*requests),

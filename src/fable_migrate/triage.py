@@ -21,6 +21,8 @@ from fable_migrate.rewrite.plan import Plan
 from fable_migrate.rewrite.style import Style
 from fable_migrate.rule import Rule
 
+_ABOUT_IDS = ("model-id", "model-lookup")
+
 
 @dataclass
 class Item:
@@ -83,6 +85,15 @@ class Triage:
         return Plan(self._survey, intents, self._styles)
 
     def _consider(self, diagnosis: Diagnosis, *, about_change: bool = False) -> None:
+        if (
+            diagnosis.requests
+            and all(request.models.may_move_by_hand for request in diagnosis.requests)
+            and diagnosis.rule not in _ABOUT_IDS
+        ):
+            if not diagnosis.api_error:
+                return
+            doubt = " Its model ID was left to you; this applies once it is the target."
+            diagnosis = replace(diagnosis, status=Status.REVIEW, message=diagnosis.message + doubt, intents=())
         diagnosis, about_change = self._hedged(diagnosis), about_change or diagnosis.about_change
         item = Item(diagnosis, self._new_id(diagnosis), place_of(diagnosis.where), about_change=about_change)
         self._try_out(item)

@@ -43,7 +43,7 @@ class Conversation:
 
     @property
     def moving(self) -> list[Request]:
-        return [request for request in self.requests if request.models.moving or request.models.is_unknown]
+        return [request for request in self.requests if request.models.may_be_target]
 
     @cached_property
     def aliases(self) -> list[ast.expr]:
@@ -184,7 +184,7 @@ def _lineage(tracer: Tracer, first: Value) -> dict[ast.AST, list[ast.AST]]:
         value = pending.pop()
         if isinstance(value, Built | Opaque) and value.node not in lists and not isinstance(value.node, ast.Dict):
             sources = [source for source in _made_from(tracer, value) if isinstance(source, Built | Opaque)]
-            lists[value.node] = [source.node for source in sources if source.node is not value.node]
+            lists[value.node] = [source.node for source in sources]
             pending += sources
     return lists
 
@@ -227,13 +227,14 @@ def _carrying(
     carrying = {node for node in lists if node in stored_in}
     while more := {node for node, sources in lists.items() if node not in carrying and carrying.intersection(sources)}:
         carrying |= more
-    seeds = {
-        s for node in carrying for s in lists[node][:1] if s in lists and not carrying.intersection(lists[node][:1])
-    }
-    seeds |= {s for node in carrying for s in lists[node] if s in lists and _is_opening(s, node)}
+    grown = [node for node in carrying if carrying.intersection(lists[node])]
+    seeds = {s for node in grown for s in lists[node] if s in lists and (s is lists[node][0] or _is_opening(s, node))}
     kept = carrying | seeds
     return {node: [source for source in sources if source in kept] for node, sources in lists.items() if node in kept}
 
 
 def _is_opening(source: ast.AST, made: ast.AST) -> bool:
-    return tree.assigned_target(source) is not None and not tree.loops_around(source) and bool(tree.loops_around(made))
+    """A list that is kept somewhere, and made before the loop or the call that grows it."""
+    is_earlier = tree.function_of(source) is not tree.function_of(made) or bool(tree.loops_around(made))
+    is_kept = tree.assigned_target(source) is not None or tree.called_name(parent(source)) in ("get", "setdefault")
+    return is_kept and is_earlier and not tree.loops_around(source)

@@ -99,11 +99,8 @@ def _refuses_others(test: ast.Compare) -> bool:
     if not isinstance(statement, ast.If):
         return isinstance(statement, ast.Assert) and isinstance(test.ops[0], ast.In)
     block = statement.body if isinstance(test.ops[0], ast.NotIn) else statement.orelse
-    return (
-        bool(block)
-        and bool(re.search(r"\b(raise|exit|error|abort)\b", source_text(block[-1])))
-        and statement.test is test
-    )
+    exits = bool(block) and tree.called_name(getattr(block[-1], "value", None)) in ("exit", "error", "abort")
+    return statement.test is test and (exits or tree.turns_away(block))
 
 
 def _annotations(tracer: Tracer, holder: ast.expr) -> list[ast.expr]:

@@ -52,6 +52,16 @@ class ModelTrace:
         return not self.moving and (bool(self.untraced) or not (self.selections or self.foreign))
 
     @property
+    def may_move_by_hand(self) -> bool:
+        """Nothing moves, but only because an ID was left for a person to change."""
+        is_left = any(selection.held and selection.held_by == "model-lookup" for selection in self.selections)
+        return is_left and not self.moving and not self.is_unknown
+
+    @property
+    def may_be_target(self) -> bool:
+        return bool(self.moving) or self.is_unknown or self.may_move_by_hand
+
+    @property
     def is_mixed(self) -> bool:
         return self.is_unknown or bool(self.foreign or self.untraced) or len(self.moving) < len(self.selections)
 

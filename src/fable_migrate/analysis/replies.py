@@ -97,9 +97,11 @@ class Reply:
         evaluator = assuming(self._tracer, blocks, thinking_block())
         return evaluator.passes([*tree.guards(node), *_case_guards(node)])
 
-    def loops(self) -> Iterator[tuple[ast.For | ast.AsyncFor | ast.comprehension, ast.expr]]:
+    def loops(
+        self, contents: list[ast.expr] | None = None
+    ) -> Iterator[tuple[ast.For | ast.AsyncFor | ast.comprehension, ast.expr]]:
         """Each loop over the content, with its target."""
-        for content in self.contents:
+        for content in self.contents if contents is None else contents:
             loop = parent(content)
             if isinstance(loop, ast.For | ast.AsyncFor | ast.comprehension) and loop.iter is content:
                 yield loop, loop.target

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.evaluation import FREE, Evaluator
@@ -188,7 +189,9 @@ class Request:
         target = self.models.target_text
         for node in nodes:
             if (node, target) not in self._reachable:
-                self._reachable[node, target] = self.evaluator(target).passes(tree.guards(node))
+                self._reachable[node, target] = self.evaluator(target).passes(
+                    filterfalse(_is_allowlist, tree.guards(node))
+                )
         verdicts = {self._reachable[node, target] for node in nodes}
         return False if False in verdicts else None if None in verdicts else True
 
@@ -208,3 +211,13 @@ class Request:
 def _overwrites(later: Entry, earlier: Entry) -> bool:
     """`{**base, "key": ...}`."""
     return isinstance(later.holder, ast.Dict) and any(tree.parent(spread) is later.holder for spread in earlier.through)
+
+
+def _is_allowlist(guard: tuple[ast.expr, bool]) -> bool:
+    """`if model not in MODELS: raise` stops the target only until the list is extended."""
+    test, wanted = guard
+    branch = tree.parent(test)
+    is_absence = (
+        isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotIn) and not isinstance(test.left, ast.Constant)
+    )
+    return is_absence and not wanted and isinstance(branch, ast.If) and tree.turns_away(branch.body)

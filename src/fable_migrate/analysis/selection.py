@@ -149,7 +149,11 @@ def _would_collide(tracer: Tracer, selection: Selection, decided: list[Selection
             rivals += above.elts
         elif isinstance(above, ast.Compare) and len(tracer.rough.values(alias)) == 1:
             rivals += [above.left, *above.comparators]
-    moved = {other.origin.node for other in decided if other.target is selection.target and other.id != selection.id}
+    moved = {
+        other.origin.node
+        for other in decided
+        if other.target is selection.target and other.id != selection.id and other.id.prefix == selection.id.prefix
+    }
     for value in (value for rival in rivals for value in tracer.rough.values(rival) if not isinstance(value, Built)):
         other = parse_model_id(str(value.value)) if isinstance(value, Const) else None
         if value.node in moved or (other and other.model is selection.target and other.prefix == selection.id.prefix):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,6 +23,7 @@ from fable_migrate.api import platforms
 from fable_migrate.api.models import TARGETS, Can
 from fable_migrate.options import Options
 
+_OTHER_VENDOR = re.compile(r"gpt-|o\d\b|gemini|llama|mistral|deepseek|qwen|grok")
 Holds = dict[object, tuple[str, str]]
 """IDs that must stay, by the node or config value that spells them: the reason, and the rule that reports it."""
 
@@ -39,8 +41,8 @@ class Survey:
         for request in self.all_requests:
             for selection in request.models.selections:
                 self.reached[selection].append(request)
-        self._decide(by_origin, holds)
-        self.requests = [r for r in self.all_requests if r.models.moving or r.models.is_unknown]
+        self._decide({origin: found for origin, found in by_origin.items() if found in self.reached}, holds)
+        self.requests = [r for r in self.all_requests if r.models.may_be_target]
         """The requests that will, or may, run on the target."""
 
     def _trace(self, request: Request, by_origin: dict[object, Selection]) -> bool:
@@ -48,6 +50,11 @@ class Survey:
         if not request.clients and request.platforms == {platforms.API}:
             if any(selection.id.on_bedrock for selection in models.selections):
                 request.platforms = frozenset({platforms.BEDROCK})
+        # A table of each provider's default model reaches every provider's call, though only one entry is for it.
+        if request.route.name == "openai" and models.foreign:
+            models.selections = [selection for selection in models.selections if selection.id.prefix]
+        elif models.selections and request.clients and not any(tree.keyword(c, "base_url") for c in request.clients):
+            models.foreign = [name for name in models.foreign if not _OTHER_VENDOR.match(str(name.value))]
         if platforms.FOUNDRY in request.platforms:
             # There, any other name is a deployment, which may serve any model.
             models.untraced, models.foreign = [*models.untraced, *models.foreign], []

@@ -15,6 +15,8 @@ from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tree import parent
 
+_CONVERSIONS_IN_A_ROW = 2
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -33,8 +35,9 @@ class Conversion:
         return any(kind is None or tree.literal(kind) in (None, "thinking") for kind in kinds)
 
 
-def conversions(tracer: Tracer, reply: Reply) -> Iterator[Conversion]:
-    for loop, target in reply.loops():
+def conversions(tracer: Tracer, reply: Reply, contents: list[ast.expr] | None = None) -> Iterator[Conversion]:
+    """The conversions of the reply's content, or of lists that were made from it."""
+    for loop, target in reply.loops(contents):
         blocks = reply.block_uses(target)
         comprehension = parent(loop)
         whole = comprehension if isinstance(loop, ast.comprehension) and comprehension else loop
@@ -102,13 +105,17 @@ def joined_lists(contents: list[ast.expr]) -> list[ast.AST]:
 
 def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     """The messages built from the reply that still hold its thinking."""
-    kept = [
-        result
-        for conversion in conversions(tracer, reply)
-        if conversion.keeps_thinking()
-        for result in conversion.results
-    ]
-    contents = [*reply.contents, *tracer.flow.all_aliases(kept)]
+    contents = newest = list(reply.contents)
+    for _ in range(_CONVERSIONS_IN_A_ROW):
+        kept = (
+            found
+            for conversion in conversions(tracer, reply, newest)
+            if conversion.keeps_thinking()
+            for found in conversion.results
+        )
+        known = set(contents)
+        newest = [alias for alias in tracer.flow.all_aliases(kept) if alias not in known]
+        contents = [*contents, *newest]
     turns = turns_holding([*contents, *tracer.flow.all_aliases(joined_lists(contents))])
     nested = reply.messages[len(reply.wholes) :]
     return [*turns, *results_of(tracer, reply.wholes, "to_param"), *nested[:1]]
@@ -152,4 +159,10 @@ def _excludes_thinking(tracer: Tracer, test: ast.Compare) -> bool:
     is_negated = isinstance(test.ops[0], ast.NotIn | ast.NotEq) or any(
         isinstance(a, ast.UnaryOp) for a, _ in tree.enclosing(test)
     )
-    return is_negated or (isinstance(branch, ast.If) and isinstance(branch.body[0], ast.Continue))
+    if is_negated or not isinstance(branch, ast.If):
+        return is_negated
+    keeps = [
+        any(tree.called_name(n) == "append" for s in block for n in ast.walk(s))
+        for block in (branch.body, branch.orelse)
+    ]
+    return not keeps[0] and (keeps[1] or isinstance(branch.body[-1], ast.Continue))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -282,3 +283,12 @@ def whole_list(node: ast.AST) -> ast.AST:
     while isinstance(above := parent(node), ast.BinOp | ast.IfExp | ast.Starred | ast.List):
         node = above
     return node
+
+
+def turns_away(block: list[ast.stmt]) -> bool:
+    """Whether a block ends the function with an error, or with no result."""
+    last = block[-1] if block else None
+    has_result = (
+        isinstance(last, ast.Return) and last.value is not None and not re.search("(?i)error|invalid", shape(last))
+    )
+    return always_exits(block) and not has_result and not isinstance(last, ast.Continue | ast.Break)

@@ -59,6 +59,10 @@ class Variation:
             first = first or cause
         return first
 
+    def certain_causes(self, node: ast.expr) -> list[ast.AST]:
+        self._seen = set()
+        return list(dict.fromkeys(cause.node for cause in self._causes(node) if cause.certain))
+
     def of_choice(self, node: ast.AST) -> Cause | None:
         """Why the branch that holds the node may be taken on one request and not on another."""
         causes = (self.cause(test) for test in self._deciding_tests(node))

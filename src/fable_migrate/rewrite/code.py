@@ -99,3 +99,8 @@ def is_pure(node: ast.AST) -> bool:
     return can_repeat(node) and all(
         name in _PURE_CALLS or re.match(r"_?(is|has|supports|can)_", name) for name in calls
     )
+
+
+def either(test: str, if_true: str, if_false: str) -> str:
+    is_negation = test.startswith("not ") and MARK.fullmatch(test[4:]) is not None
+    return f"{if_false} if {test[4:]} else {if_true}" if is_negation else f"{if_true} if {test} else {if_false}"

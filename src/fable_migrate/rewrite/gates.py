@@ -93,7 +93,7 @@ class Gates:
         """A call that picks the model must run once, so its result gets a name."""
         if model not in self._names:
             draft = self._plan.draft(model)
-            name = self._names[model] = draft.fresh_name(model, "model")
+            name = self._names[model] = draft.fresh_name(model, "chosen_model")
             draft.before(tree.statement_of(model), f"{name} = {ref(model)}")
             draft.replace(model, name, sets_argument=True)
         return self._names[model]

@@ -152,10 +152,12 @@ def _new_import(draft: Draft, module: str, line: str) -> None:
 
     own = (_group(draft, module), True, module)
     earlier = [statement for statement in rest[:count] if order(statement) < own]
-    if earlier:
+    peers = [statement for statement in rest[:count] if order(statement)[0] == own[0]]
+    if peers and peers[0] not in earlier:
+        draft.before(peers[0], line)
+    elif earlier:
         gap = "\n" if order(earlier[-1])[0] != own[0] else ""
         draft.after(earlier[-1], gap + line)
     else:
-        is_same_group = count > 0 and order(rest[0])[0] == own[0]
         offset = _start(draft, rest[0]) if count else draft.above_comments(_start(draft, rest[0]))
-        draft.insert(offset, line + ("" if is_same_group else "\n" if count else "\n\n"), rank=100)
+        draft.insert(offset, line + ("\n" if count else "\n\n"), rank=100)

@@ -214,7 +214,7 @@ class Turn:
         lines.append(f"{name}{annotation} = {'[]' if codes[0].test else codes[0].code}")
         for test, parts in groupby(codes[0 if codes[0].test else 1 :], key=lambda part: part.test):
             lines += [f"if {test}:"] if test else []
-            lines += [f"{'    ' if test else ''}{name} += {part.code}" for part in parts]
+            lines += [f"{'    ' if test else ''}{name}{_joining(part.code)}" for part in parts]
         draft.before(tree.statement_of(place), "\n".join(lines))
 
     def _check_safe_to_store(self, additions: list[Addition]) -> None:
@@ -310,6 +310,10 @@ def reply_arrivals(request: Request) -> list[ast.expr]:
         ):
             found.append(node)
     return found
+
+
+def _joining(code: str) -> str:
+    return f".append({code[1:-1]})" if code[0] == "[" else f" += {code}"
 
 
 def _is_extended(lists: set[ast.AST]) -> bool:

@@ -164,6 +164,11 @@ class Outside:
                 default = tree.keyword(option, "default")
                 yield from self._tracer.values(default) if default else ()
                 yield from self._flag(option, str(tree.literal(option.args[-1])))
+            defaults = (parent(node) for module in ([home] if options else ()) for node in module.named("set_defaults"))
+            for call in (call for call in defaults if isinstance(call, ast.Call)):
+                given = tree.keyword(call, name)
+                yield from self._tracer.values(given) if given else ()
+                yield from self._tracer.calls.spread_argument(name, self._tracer.calls.invocation(call), None)
             if options:
                 return
 
