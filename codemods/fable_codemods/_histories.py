@@ -53,9 +53,15 @@ def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
 
 
 def changing_places(variation: Variation, entries: list[Entry]) -> tuple[tuple[Where, str], ...]:
-    """Assignments and clocks come first, as they are what a reader would look for."""
+    """Clocks and assignments come first, as they are what a reader would look for."""
     nodes = dict.fromkeys(node for entry in entries for node in variation.certain_causes(entry.value))
-    ranked = sorted(nodes, key=lambda node: not isinstance(node, ast.Attribute | ast.Call))
+    ranked = sorted(
+        nodes,
+        key=lambda node: (
+            not tree.called_name(node).endswith(("now", "today", "time")),
+            not isinstance(node, ast.Attribute),
+        ),
+    )
     return tuple((node, "this changes") for node in ranked[:_MOST_CAUSES])
 
 

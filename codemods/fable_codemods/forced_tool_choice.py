@@ -53,7 +53,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             Status.FIXED if forced else Status.REVIEW,
             first.arm,
             _TITLE if forced else "The tool choice could not be traced",
-            f"{request.models.target.name} refuses `any` and `tool`, so a call has to be asked for in words. {verdict}".strip(),
+            f"{request.models.target.name} refuses `any` and `tool`, so the call is asked for. {verdict}".strip(),
             _ACTION,
             (request,),
             (*intents, *strict),
@@ -74,7 +74,8 @@ def _is_literal(request: Request, forced: list[Option], untraced: list[Option]) 
         for name, o in zip(names, forced, strict=True)
     )
     is_one_kind = all(len(request.tracer.containers.texts(option.value, "type")) < 2 for option in forced)
-    return not untraced and is_one_kind and len(arms) == len(set(arms)) and is_named
+    is_told_apart = len(forced) == 1 or all(_own_guards(request, option) for option in forced)
+    return not untraced and is_told_apart and is_one_kind and len(arms) == len(set(arms)) and is_named
 
 
 def _literal(survey: Survey, request: Request, forced: list[Option], is_carried: bool) -> Iterator[Intent]:
@@ -117,7 +118,10 @@ def _can_check(request: Request, option: Option, guards: list[tuple[ast.expr, bo
 def _at_run_time(request: Request, options: list[Option]) -> Iterator[Intent]:
     if not request.route.is_messages_body:
         yield Refuse("the choice is made at run time")
-    for entry in dict.fromkeys(option.entry for option in options):
+    entries = dict.fromkeys(option.entry for option in options)
+    if len(entries) > 1:
+        yield Refuse("the choice is set in several places")
+    for entry in entries:
         guards = [guard for guard in _own_guards(request, options[0]) if not tree.contains(entry.value, guard[0])]
         if not can_repeat(entry.value):
             yield Refuse("the choice is made by an expression that cannot be evaluated twice", entry.value)
@@ -158,7 +162,7 @@ def _note(request: Request, option: Option, is_carried: bool, is_first_strict: b
             "Handle a reply with no `tool_use` block.",
         )
     if is_first_strict:
-        message = "`strict` was added to tools. It is refused for CMEK organisations, and under a Vertex policy that blocks structured outputs."
+        message = "`strict` was added. CMEK organisations cannot use it, and a Vertex policy can block it."
         return Diagnosis(
             Status.REVIEW,
             option.arm,

@@ -19,8 +19,8 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
                 conversation,
                 edit,
                 "Old turns are dropped while newer thinking is kept",
-                "Thinking is bound to every turn before it. Once the oldest turns are gone, the kept thinking is refused.",
-                "Accept the patch, which strips thinking from the kept turns. Server-side compaction is the better fix.",
+                "Thinking is bound to every turn before it, so it is refused once the oldest turns are gone.",
+                "Accept the patch, which strips the kept thinking. Server-side compaction is the better fix.",
             )
 
 

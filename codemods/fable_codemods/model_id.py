@@ -76,7 +76,12 @@ def _platform_items(selection: Selection, where: Where, requests: tuple[Request,
         )
     elif selection.id.on_bedrock and not profile and any(platform.needs_profile for platform in reached):
         message = f"InvokeModel and Converse serve {selection.target.name} only through an inference profile."
-        yield Diagnosis(Status.BLOCKER, where, "The Bedrock ID needs a profile prefix", message, choose, requests)
+        # While the ID itself is being moved, this edit would clash; `--accept` then makes it in a second pass.
+        patch = () if selection.changes else (SetLiteral(selection.origin, f"{known[0]}.{selection.id.text}"),)
+        action = f"{choose} `--accept model-id` chooses `{known[0]}.` everywhere."
+        yield Diagnosis(
+            Status.BLOCKER, where, "The Bedrock ID needs a profile prefix", message, action, requests, patch
+        )
     if platforms.FOUNDRY in reached and selection.changes:
         message = "On Foundry this value is the name of a deployment."
         action = f"Create a deployment named `{selection.target.id}`."

@@ -40,7 +40,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 ),
             )
         for test in changed_tests(survey, selection) if selection.changes else ():
-            message = f"This test of the model's name comes out differently for `{selection.target.id}` than for `{selection.id.text}`."
+            message = f"This comes out differently for `{selection.target.id}` than for `{selection.id.text}`."
             note = Diagnosis(
                 Status.REVIEW,
                 test,

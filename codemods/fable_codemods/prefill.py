@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.endings import last_messages
-from fable_migrate.analysis.prefills import Prefill, prefill_in, text_reads
+from fable_migrate.analysis.prefills import Prefill, endings_of, prefill_in, text_reads
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tree import parent
@@ -24,8 +23,7 @@ _ASK = "Begin your reply with exactly this, with no preamble or code fence: "
 def check(survey: Survey) -> Iterator[Diagnosis]:
     seen = set()
     for request in survey.requests:
-        endings = (last for entry in request.given("messages") for last in last_messages(request.tracer, entry.value))
-        for prefill in filter(None, (prefill_in(request, last) for last in endings)):
+        for prefill in filter(None, (prefill_in(request, last) for last in endings_of(request))):
             if prefill.turn not in seen and (reaches := request.reaches(prefill.added, prefill.turn)) is not False:
                 seen.add(prefill.turn)
                 yield Diagnosis(

@@ -18,7 +18,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
     for request in survey.requests:
         refused = ["temperature", "top_p", "top_k", *([] if Can.FAST_MODE in request.models.target.can else ["speed"])]
         for key in refused:
-            options = [option for option in request.options(key) if option.is_sent]
+            options = [option for option in request.options(key) if option.may_be_sent]
             for entry in dict.fromkeys(option.entry for option in options):
                 is_zero = key == "temperature" and request.tracer.constant(entry.value, entry.frame) == 0
                 yield Diagnosis(

@@ -38,7 +38,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
         Status.FIXED if is_sure or prompts.has_constant_part else Status.REVIEW,
         where,
         f"The system prompt {'changes' if is_sure else 'may change'} within a conversation",
-        "Thinking is bound to the `system` that it was made under. What changes has to be appended as a system message.",
+        "Thinking is bound to the `system` that it was made under, so what changes has to be appended.",
         "Keep `system` constant, and append a system message after the user turn when something changes.",
         tuple(requests),
         tuple(prompts.intents()),

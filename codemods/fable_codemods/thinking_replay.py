@@ -138,7 +138,7 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
         or any(raises_on_thinking(request))
         or assistant_turns(request.tracer, request.reply)
     ):
-        message = "Tool calls are sent back without the thinking before them. That is accepted, but the model loses its reasoning."
+        message = "Tool calls go back without their thinking. That is accepted, but the reasoning is lost."
         yield Diagnosis(
             Status.REVIEW, where, "Thinking is not sent back", message, f"{_ACTION} Then run again.", (request,)
         )

@@ -32,7 +32,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
                 Status.FIXED,
                 transient.message,
                 "Text is sent once and not stored",
-                "The reply's thinking is bound to the turns as they were sent, so the next request must repeat this text.",
+                "Thinking is bound to the turns as they were sent, so the next request must repeat this text.",
                 "Store the turn exactly as it was sent.",
                 (request,),
                 tuple(_keep(conversation, request, transient)),

@@ -60,7 +60,7 @@ def _until_settled(project: Project, options: Options, rules: list[Rule], on_pro
         raise MigrateError(
             f"--accept {name}: no rule or open item has this name. Run with --dry-run to list the items."
         )
-    if not (may_unlock and report.changes):
+    if not ((may_unlock or options.accept) and report.changes):
         return report
     again = replace(options, accept=options.accept & {rule.name for rule in rules})
     later, _ = _one_pass(project.with_changes(report.changes), again, rules, None)

@@ -54,7 +54,8 @@ def _records(survey: Survey) -> list[RequestRecord]:
     by_call: defaultdict[ast.AST, list[Request]] = defaultdict(list)
     for request in survey.all_requests:
         if not request.route.is_later_call and path_is_wanted(survey.options, module_of(request.call).path):
-            by_call[request.call].append(request)
+            for sending in (request.call, *request.other_calls):
+                by_call[sending].append(request)
     records = []
     for call, requests in by_call.items():
         selections = [selection for request in requests for selection in request.models.selections]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Example:
-    """One file before and after `run --accept RULE`, without the helpers that it gains. Both are shown through `textwrap.dedent`."""
+    """One file before and after `run --accept RULE`, without the helpers that it gains. Both are dedented."""
 
     before: str
     after: str

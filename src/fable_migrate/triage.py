@@ -90,7 +90,7 @@ class Triage:
             and all(request.models.may_move_by_hand for request in diagnosis.requests)
             and diagnosis.rule not in _ABOUT_IDS
         ):
-            if not diagnosis.api_error:
+            if not diagnosis.api_error and diagnosis.rule != "positional-content":
                 return
             doubt = " Its model ID was left to you; this applies once it is the target."
             diagnosis = replace(diagnosis, status=Status.REVIEW, message=diagnosis.message + doubt, intents=())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from fable_codemods.advice.accounts import old_models
 from fable_codemods.advice.once import advise, advise_on_move
@@ -34,9 +35,11 @@ def check(survey: Survey, moved: list[Request]) -> Iterator[Diagnosis]:
 
 
 def _refusals(survey: Survey, moved: list[Request]) -> Iterator[Diagnosis]:
+    mentions_refusal = cache(lambda path: survey.project.matches(path, _REFUSAL))
+
     def is_handled(request: Request) -> bool:
         paths = {module_of(node).path for node in (request.call, *request.reply.wholes)}
-        return bool(request.given("fallbacks")) or any(survey.project.matches(path, _REFUSAL) for path in paths)
+        return bool(request.given("fallbacks")) or any(map(mentions_refusal, paths))
 
     unhandled = [request for request in moved if not is_handled(request)]
     action = "Check the stop reason before reading the reply; `stop_details.category` says why."

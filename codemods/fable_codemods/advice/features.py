@@ -68,9 +68,13 @@ def _output_format(requests: list[Request]) -> Iterator[Diagnosis]:
 
 
 def _media_by_url(survey: Survey, requests: list[Request]) -> Iterator[Diagnosis]:
+    if not survey.conversations or not survey.project.containing(
+        '"url"', "'url'", within=survey.tracer.codebase.claude_paths
+    ):
+        return
     histories = [o.value for r in requests if survey.conversations_of(r) for o in r.options("messages")]
     yield from advise(
-        (source.node for source in _url_sources(survey.tracer, histories)),
+        (source.node for source in _url_sources(survey.tracer.rough, histories)),
         "Media in the history is sent by URL",
         "If the bytes behind the URL change during a conversation, the thinking after it becomes invalid.",
         "Send a `file_id` or base64 data for anything that can change.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import chain
 
-from fable_codemods.frameworks import forced_calls, message_text, settings, structured_output
+from fable_codemods.frameworks import forced_calls, histories, message_text, settings, structured_output
 from fable_migrate.rule import Rule
 
 _CHECKS = {
@@ -13,6 +13,8 @@ _CHECKS = {
     "positional-content": (message_text.check,),
     "max-tokens": (settings.default_caps,),
     "thinking-config": (settings.reasoning_turned_off,),
+    "system-rebuild": (histories.clocks_in_prompts,),
+    "keep-tail-compaction": (histories.trimmed_histories,),
     "model-id": (settings.gateway_names,),
 }
 

@@ -38,7 +38,7 @@ def _is_caught(node: ast.AST) -> bool:
 def is_guarded(request: Request, content: ast.expr, pick: ast.Subscript) -> bool:
     """Whether the code has its own answer for a reply that lacks the block."""
     reader = tree.read_from(pick)
-    if _is_caught(pick) or (reader and not _is_strict_read(reader[0])) or tree.is_defaulted(content):
+    if _is_caught(pick) or (reader and len(getattr(reader[0], "args", ())) > 1) or tree.is_defaulted(content):
         return True
     tests = [test for test, _ in tree.guards(pick)] + [
         above for above, _ in tree.enclosing(pick) if isinstance(above, ast.BoolOp)

@@ -186,6 +186,9 @@ class Codebase:
         paths = (f"{stem}.py", posixpath.join(stem, "__init__.py"))
         return next((self.module(path) for path in paths if path in self._paths), None)
 
+    def has_python_in(self, folder: str) -> bool:
+        return bool(self._by_folder.get(folder))
+
     def submodule(self, stem: str, name: str) -> str | None:
         return self._existing(posixpath.join(stem, name))
 

@@ -14,7 +14,7 @@ from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
-from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_at
+from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Opaque, Value
 from fable_migrate.analysis.tree import parent
@@ -93,7 +93,7 @@ class Conversation:
             contents = [
                 v for entry in containers.field(value, "content") for v in self.tracer.values(entry.value, entry.frame)
             ]
-            is_list = not isinstance(value.node, ast.Dict) and value.node not in self.lists or depth == 3
+            is_list = (not isinstance(value.node, ast.Dict) and value.node not in self.lists) or depth == 3
             if depth and self._holds(contents or (containers.elements(value) if is_list else ()), kind, depth - 1):
                 return True
         return False
@@ -165,9 +165,8 @@ def _stores(tracer: Tracer, request: Request) -> Iterator[Store]:
             continue
         if isinstance(holder, ast.List | ast.Tuple) or (isinstance(holder, ast.ListComp) and holder.elt is turn):
             yield Store(request, turn, (holder,))
-        elif isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute):
-            if (growth := growth_at(holder.func.value)) and growth.added is turn:
-                yield Store(request, turn, tuple(value.node for value in tracer.values(growth.target)))
+        elif (growth := growth_adding(turn)) and not growth.many:
+            yield Store(request, turn, tuple(value.node for value in tracer.values(growth.target)))
 
 
 def _is_taken_from_a_list(tracer: Tracer, node: ast.expr) -> bool:

@@ -48,11 +48,38 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"re.{f.__name__}": f for f in (re.search, re.match, re.fullmatch, re.compile, re.sub)},
 }
 _METHODS = frozenset(
-    "startswith endswith lower upper casefold strip lstrip rstrip split rsplit partition rpartition replace "
-    "removeprefix removesuffix find isdigit get keys values items search match fullmatch group groups".split()
+    [
+        "startswith",
+        "endswith",
+        "lower",
+        "upper",
+        "casefold",
+        "strip",
+        "lstrip",
+        "rstrip",
+        "split",
+        "rsplit",
+        "partition",
+        "rpartition",
+        "replace",
+        "removeprefix",
+        "removesuffix",
+        "find",
+        "isdigit",
+        "get",
+        "keys",
+        "values",
+        "items",
+        "search",
+        "match",
+        "fullmatch",
+        "group",
+        "groups",
+    ]
 )
 _MOST_ARGUMENTS = 3
 """A call with more does some work with the model; it is no test of it."""
+_SENDING = (None, "messages", "body", "json")
 _MAX_STEPS = 3000
 _MAX_DEPTH = 40
 _FALLS_THROUGH = object()
@@ -212,7 +239,7 @@ class Evaluator:
         name = tree.dotted(node.func)
         if name in ("hasattr", "getattr", "isinstance", "type") and node.args:
             return self._inspect(name, node, names)
-        if len(node.args) + len(node.keywords) > _MOST_ARGUMENTS:
+        if len(node.args) + len(node.keywords) > _MOST_ARGUMENTS or any(k.arg in _SENDING for k in node.keywords):
             return FREE
         call = self._tracer.calls.invocation(node)
         if callees := self._tracer.calls.callees(call):

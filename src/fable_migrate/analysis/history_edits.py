@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from weakref import WeakKeyDictionary
 
 from fable_migrate.analysis import tree
@@ -48,10 +49,18 @@ def find_edits(conversation: Conversation) -> list[HistoryEdit]:
 
 def _is_repaired(conversation: Conversation, node: ast.AST) -> bool:
     tracer = conversation.tracer
+
+    def is_apart(statement: ast.stmt) -> bool:
+        return not any(tree.contains(statement, request.site) for request in conversation.requests)
+
     for place in (node, *(chain[0] for chain in conversation.lifetime.chains(node) if len(chain) == 2)):
         statements = [s for s in (place, *(above for above, _ in tree.enclosing(place))) if isinstance(s, ast.stmt)]
-        inner = [s for s in statements if not any(tree.contains(s, r.site) for r in conversation.requests)]
-        later = [after for statement in inner or statements[:1] for after in tree.following(statement)[:3]]
+        inner = list(filter(is_apart, statements))
+        later = [
+            after
+            for statement in inner or statements[:1]
+            for after in takewhile(is_apart, tree.following(statement)[:3])
+        ]
         if any(strips_thinking(tracer, statement) for statement in [*(inner[-1:] or statements[:1]), *later]):
             return True
     return False

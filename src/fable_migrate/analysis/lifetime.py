@@ -145,5 +145,11 @@ class Lifetime:
         assert self.start is not None
         return any(tree.contains(loop, test) for test, wanted in tree.guards(self.start) if wanted)
 
+    @cached_property
+    def sending(self) -> frozenset[ast.AST]:
+        """The requests, the calls that lead to them, and everything around those."""
+        calls = {chain[0] for request in self.requests for chain in self.chains(request)}
+        return frozenset(node for call in calls for node in (call, *tree.ancestors(call)))
+
     def encloses_a_request(self, loop: ast.AST) -> bool:
-        return self.repeats(loop) and any(tree.contains(loop, c[0]) for r in self.requests for c in self.chains(r))
+        return loop in self.sending and self.repeats(loop)

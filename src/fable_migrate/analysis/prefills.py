@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.endings import roles
+from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.tracing.values import Built, Const, Override
+from fable_migrate.analysis.tracing.values import Built, Const, Opaque, Override, Value
 from fable_migrate.analysis.tree import parent
 
 
@@ -38,6 +38,9 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
         ]
         words = [str(option.value) for option in options if isinstance(option, Const)]
         is_own_text = isinstance(text, ast.JoinedStr) or (bool(words) and len(words) == len(options))
+        # Whatever text closes the request's own list is there to be continued.
+        is_closing = isinstance(parent(last), ast.List) and tree.function_of(last) is tree.function_of(request.site)
+        is_own_text |= is_closing and bool(options) and all(map(_is_text, options))
         if _is_stand_in_for_a_reply(last) or not (is_own_text or "prefi" in tree.shape(text).lower()):
             continue
         is_sentence = bool(words) and all(re.fullmatch(r"[A-Z].*[.!]", word, re.DOTALL) for word in words)
@@ -46,6 +49,31 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
         may_be_none = not words or _defaults_to_none(request, text)
         return Prefill(value.node, last, text, is_acknowledgement, is_certain, may_be_none)
     return None
+
+
+def _is_text(value: Value) -> bool:
+    if isinstance(value, Opaque):
+        return value.path.endswith((".text", "[text]"))
+    return isinstance(value, Const) or isinstance(value.node, ast.JoinedStr | ast.BinOp | ast.Name)
+
+
+def endings_of(request: Request) -> list[ast.expr]:
+    """What can stand last in the request, also when it is appended to the list inside the dict of arguments."""
+    tracer, found = request.tracer, list[ast.expr]()
+    for entry in request.given("messages"):
+        found += last_messages(tracer, entry.value)
+        lists = [] if entry.holder is request.site else tracer.values(entry.value, entry.frame)
+        growths = (growth for value in lists for growth in tracer.containers.growths(value.node) if not growth.many)
+        later = [
+            g
+            for g in growths
+            if tree.function_of(g.node) is tree.function_of(request.site) is tree.function_of(entry.value)
+        ]
+        between = [g for g in later if tree.end(entry.value) < tree.start(g.node) < tree.start(request.site)]
+        if between:
+            last = max(between, key=lambda growth: tree.start(growth.node))
+            found = [*(found if tree.guards(last.node) != tree.guards(request.site) else []), last.added]
+    return found
 
 
 def _follows_user_turn(request: Request, last: ast.expr) -> bool:

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
 from string import Formatter
 
 from fable_migrate.analysis import tree
@@ -115,7 +115,7 @@ class Outliner:
         """What is sure of a text that can be any of these."""
         if len(set(texts)) == 1:
             return texts[0]
-        return commonprefix(texts) + (CHANGE if self._variation.cause(node) else HOLE)
+        return _common_start(texts) + (CHANGE if self._variation.cause(node) else HOLE)
 
     def _formatted(self, template: str, call: ast.Call, depth: int) -> Iterator[str]:
         try:
@@ -138,6 +138,10 @@ class Outliner:
         )
         if self._tracer.containers.growths(display):
             yield CHANGE if self._variation.cause(parts) else HOLE
+
+
+def _common_start(texts: list[str]) -> str:
+    return "".join(column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
 
 
 def _extends(binding: ast.AST) -> bool:

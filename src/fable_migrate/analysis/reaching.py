@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections import defaultdict
+from itertools import takewhile
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.scopes import Scope, scope_of
@@ -25,6 +26,16 @@ class Reaching:
             return candidates
         here = _running_scope(read)
         if here is not owner:
+            is_cell_variable = owner.outer is None and owner.module.source.is_notebook
+            if (
+                is_cell_variable
+                and (calls := _top_level_calls(read, set()))
+                and "global " not in owner.module.source.text
+            ):
+                # Nothing imports a notebook, so a function sees only what stands when a cell calls it.
+                return (
+                    list(dict.fromkeys(b for call in calls for b in _walk_back(call, candidates, owner))) or candidates
+                )
             return _seen_from_inside(candidates, here, owner)
         found = _walk_back(read, candidates, owner)
         if owner.outer is None and "global " in owner.module.source.text:
@@ -76,6 +87,21 @@ def _seen_from_inside(candidates: list[ast.AST], here: Scope, owner: Scope) -> l
     earlier = _walk_back(here.node, candidates, owner)
     later = [b for b in candidates if _takes_effect(b) > tree.start(here.node) or _running_scope(b) is not owner]
     return list(dict.fromkeys(earlier + later))
+
+
+def _top_level_calls(node: ast.AST, seen: set[ast.AST]) -> list[ast.AST]:
+    """The places outside any function from which the node's function is used, until it is defined again."""
+    function = next(
+        (above for above in reversed(list(tree.ancestors(node))) if isinstance(above, Def | ast.ClassDef)), None
+    )
+    if function is None:
+        return [node]
+    if function in seen or isinstance(function, ast.ClassDef):
+        return []
+    seen.add(function)
+    later = [named for named in scope_of(node).module.named(function.name) if tree.start(named) > tree.end(function)]
+    uses = takewhile(lambda named: not isinstance(named, Def), later)
+    return [call for use in uses if isinstance(use, ast.Name) for call in _top_level_calls(use, seen)]
 
 
 def _takes_effect(binding: ast.AST) -> tuple[int, int]:

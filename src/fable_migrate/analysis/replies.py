@@ -85,8 +85,8 @@ class Reply:
 
     def _escapes(self, node: ast.expr) -> bool:
         above = parent(node)
-        if isinstance(above, ast.Attribute):
-            return above.attr not in ("usage", "model", "id", "stop_reason")
+        if read := tree.read_from(node):
+            return read[1] not in ("usage", "model", "id", "stop_reason", "error", "type")
         if isinstance(above, ast.Return):
             function = tree.function_of(above)
             return function is not None and not self._tracer.calls.callers(function)
@@ -111,10 +111,9 @@ class Reply:
         tracer = self._tracer
         reads: list[ast.expr] = list(tracer.reaching.reads(target, target.id)) if isinstance(target, ast.Name) else []
         for read in reads:
-            call = parent(read)
-            if isinstance(call, ast.Call) and not helper_called(call) and len(reads) < 200:
-                if self.thinking_passes(read, reads) is not False:
-                    reads += [found for found in tracer.calls.reads_inside(read) if found not in reads]
+            is_passed = isinstance(parent(read), ast.Call) and not helper_called(parent(read)) and len(reads) < 200
+            if is_passed and self.thinking_passes(read, reads) is not False:
+                reads += [found for found in tracer.calls.reads_inside(read) if found not in reads]
         return reads
 
     def reads(self, field: str) -> list[ast.expr]:

@@ -59,6 +59,10 @@ class Option:
         )
 
     @property
+    def may_be_sent(self) -> bool:
+        return self.is_sent or isinstance(self.value, Override)
+
+    @property
     def is_untraced(self) -> bool:
         return isinstance(self.value, Opaque) and self.is_sent
 
@@ -82,6 +86,8 @@ class Request:
     clients: list[ast.Call] = field(default_factory=list)
     """The constructor calls of the client, or the call that carries the HTTP headers."""
     fixed_url: str | None = None
+    other_calls: tuple[ast.Call, ...] = ()
+    """Those that send the same body."""
     models: ModelTrace = field(init=False)
     _reachable: dict[tuple[ast.AST, str], bool | None] = field(default_factory=dict, init=False)
 

@@ -31,9 +31,9 @@ class Schema:
             if isinstance(value.node, ast.Dict):
                 return self._object(value, depth)
             elements = getattr(value.node, "elts", None)
-            if elements is not None and not self.tracer.containers.growths(value.node):
-                if not any(isinstance(element, ast.Starred) for element in elements):
-                    return [self.read(element, value.frame, None, depth + 1) for element in elements]
+            is_whole = not any(isinstance(element, ast.Starred) for element in elements or ())
+            if elements is not None and is_whole and not self.tracer.containers.growths(value.node):
+                return [self.read(element, value.frame, None, depth + 1) for element in elements]
         if key in ("description", "title"):
             return ""
         if key == "enum":

@@ -27,6 +27,7 @@ class Scope:
         self.node = node
         self.outer = outer
         self.module = module
+        self.function: Def | None = node if isinstance(node, Def) else outer.function if outer else None
         self.bindings: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.loads: defaultdict[str, list[ast.Name]] = defaultdict(list)
         self.inner: list[Scope] = []

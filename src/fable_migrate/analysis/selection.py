@@ -141,13 +141,18 @@ def _would_collide(tracer: Tracer, selection: Selection, decided: list[Selection
         rivals += [statement.value for statement in enum.body if isinstance(statement, ast.Assign)]
     for alias in tracer.flow.aliases(node):
         above = parent(alias)
+        if (
+            not isinstance(above, ast.Dict | ast.List | ast.Tuple | ast.Set | ast.Compare)
+            or len(tracer.rough.values(alias)) > 1
+        ):
+            continue
         if isinstance(above, ast.Dict) and alias in above.keys:
             rivals += filter(None, above.keys)
         elif isinstance(above, ast.List | ast.Tuple | ast.Set) and not isinstance(
             tree.assigned_target(above), ast.Tuple
         ):
             rivals += above.elts
-        elif isinstance(above, ast.Compare) and len(tracer.rough.values(alias)) == 1:
+        elif isinstance(above, ast.Compare):
             rivals += [above.left, *above.comparators]
     moved = {
         other.origin.node

@@ -47,9 +47,9 @@ class Survey:
 
     def _trace(self, request: Request, by_origin: dict[object, Selection]) -> bool:
         models = request.models = trace_model(self.tracer, request.written("model"), self.target, by_origin)
-        if not request.clients and request.platforms == {platforms.API}:
-            if any(selection.id.on_bedrock for selection in models.selections):
-                request.platforms = frozenset({platforms.BEDROCK})
+        has_bedrock_id = any(selection.id.on_bedrock for selection in models.selections)
+        if has_bedrock_id and not request.clients and request.platforms == {platforms.API}:
+            request.platforms = frozenset({platforms.BEDROCK})
         # A table of each provider's default model reaches every provider's call, though only one entry is for it.
         if request.route.name == "openai" and models.foreign:
             models.selections = [selection for selection in models.selections if selection.id.prefix]
@@ -172,7 +172,7 @@ class Survey:
 
     @cached_property
     def _calls(self) -> frozenset[ast.AST]:
-        return frozenset(request.call for request in self.all_requests)
+        return frozenset(call for request in self.all_requests for call in (request.call, *request.other_calls))
 
 
 _HARMLESS = frozenset({"print", "debug", "info", "warning", "error", "isinstance", "len", "dict", "append", "update"})

@@ -155,14 +155,21 @@ def _excludes_thinking(tracer: Tracer, test: ast.Compare) -> bool:
     written = [value.node for value in tracer.rough.values(kinds)] if is_constant else [kinds]
     if not any(tree.literal(inner) == "thinking" for node in written for inner in ast.walk(node)):
         return False
-    branch = next((above for above, _ in tree.enclosing(test) if isinstance(above, ast.If | ast.comprehension)), None)
-    is_negated = isinstance(test.ops[0], ast.NotIn | ast.NotEq) or any(
-        isinstance(a, ast.UnaryOp) for a, _ in tree.enclosing(test)
-    )
-    if is_negated or not isinstance(branch, ast.If):
-        return is_negated
-    keeps = [
-        any(tree.called_name(n) == "append" for s in block for n in ast.walk(s))
-        for block in (branch.body, branch.orelse)
-    ]
-    return not keeps[0] and (keeps[1] or isinstance(branch.body[-1], ast.Continue))
+    around = [above for above, _ in tree.enclosing(test)]
+    is_negated = isinstance(test.ops[0], ast.NotIn | ast.NotEq) != any(isinstance(a, ast.UnaryOp) for a in around)
+    branch = next((above for above in around if isinstance(above, ast.If | ast.comprehension)), None)
+    if isinstance(branch, ast.comprehension):
+        kept = getattr(parent(branch), "elt", None)
+        return is_negated and kept is not None and tree.field_read(kept) is None
+    loop = next((above for above in around if isinstance(above, ast.For)), None)
+    if not isinstance(branch, ast.If) or loop is None:
+        # A predicate such as `is_thinking(block)`, which only a filter would call.
+        return isinstance(tree.statement_of(test), ast.Return)
+
+    def keeps(block: list[ast.stmt]) -> bool:
+        appends = (n for s in block for n in ast.walk(s) if isinstance(n, ast.Call) and tree.called_name(n) == "append")
+        return any(tree.same_code(given, loop.target) for call in appends for given in call.args)
+
+    if is_negated:
+        return keeps(branch.body)
+    return not keeps(branch.body) and keeps(tree.following(branch) if tree.always_exits(branch.body) else branch.orelse)

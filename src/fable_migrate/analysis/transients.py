@@ -14,7 +14,7 @@ from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import only_moves_marker
 from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.containers import growth_adding
 from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
 
@@ -47,12 +47,7 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
     for write in _last_writes(conversation, views):
         return Transient(write, replaces_last=True)
     for message in last_messages(tracer, sent):
-        holder = parent(message)
-        growth = (
-            growth_at(holder.func.value)
-            if isinstance(holder, ast.Call) and isinstance(holder.func, ast.Attribute)
-            else None
-        )
+        growth = growth_adding(message)
         homes = (
             {value.node for value in tracer.values(growth.target)}
             if growth
@@ -74,15 +69,13 @@ def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
     """The lists made for this request alone, on the way from the history."""
     stored_in = {node for store in conversation.stores for node in store.lists}
     feeding = {source for node in stored_in for source in conversation.lists.get(node, [])}
-    extended = (
-        g for g in conversation.growths if g.many and {v.node for v in conversation.tracer.values(g.added)} & stored_in
-    )
-    feeding |= {
-        value.node
-        for growth in extended
-        if isinstance(growth.node, ast.Call)
-        for value in conversation.tracer.values(growth.target)
+    growths = conversation.tracer.containers.growths
+    adding = {
+        g.node
+        for g in conversation.growths
+        if g.many and {v.node for v in conversation.tracer.values(g.added)} & stored_in
     }
+    feeding |= {node for node in conversation.lists if any(growth.node in adding for growth in growths(node))}
     feeding |= {node for node in conversation.lists if isinstance(parent(node), ast.AugAssign)}
     pending: list[ast.AST] = [value.node for value in conversation.tracer.values(sent) if isinstance(value, Built)]
     views: set[ast.AST] = set()

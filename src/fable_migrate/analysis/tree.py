@@ -27,7 +27,10 @@ def ancestors(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def contains(outer: ast.AST, node: ast.AST) -> bool:
-    return node is outer or any(above is outer for above in ancestors(node))
+    current: ast.AST | None = node
+    while current is not None and current is not outer:
+        current = current.__dict__.get("_parent")
+    return current is outer
 
 
 def start(node: ast.AST) -> tuple[int, int]:
@@ -44,12 +47,9 @@ def statement_of(node: ast.AST) -> ast.stmt:
 
 def function_of(node: ast.AST) -> Def | None:
     """The `def` whose body holds the node. Lambdas count as part of it."""
-    below = node
-    for above in ancestors(node):
-        if isinstance(above, Def) and isinstance(below, ast.stmt):
-            return above
-        below = above
-    return None
+    scope = node.__dict__.get("_scope")
+    function: Def | None = scope.function if scope else None
+    return function
 
 
 def enclosing(node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
@@ -110,6 +110,12 @@ def in_opposite_branches(first: ast.AST, second: ast.AST) -> bool:
 
 def guards(node: ast.AST) -> list[tuple[ast.expr, bool]]:
     """The tests that must come out as given for the node to run, early exits included."""
+    if "_guards" not in node.__dict__:
+        node.__dict__["_guards"] = _guards(node)
+    return list(node.__dict__["_guards"])
+
+
+def _guards(node: ast.AST) -> list[tuple[ast.expr, bool]]:
     found: list[tuple[ast.expr, bool]] = []
     for above, child in [*enclosing(node), *_last_step(node)]:
         if isinstance(above, ast.If) and child is not above.test:
@@ -122,8 +128,14 @@ def guards(node: ast.AST) -> list[tuple[ast.expr, bool]]:
         elif isinstance(above, Comprehension) and not isinstance(child, ast.comprehension):
             found += [(test, True) for generator in above.generators for test in generator.ifs]
         if isinstance(child, ast.stmt) and not isinstance(above, ast.Module):
-            before = block_of(child)[: index_in_block(child)]
-            found += [(s.test, False) for s in before if isinstance(s, ast.If) and always_exits(s.body)]
+            found += [(branch.test, False) for branch in _early_exits(block_of(child)) if start(branch) < start(child)]
+    return found
+
+
+def _early_exits(block: list[ast.stmt]) -> list[ast.If]:
+    if "_early_exits" not in block[0].__dict__:
+        block[0].__dict__["_early_exits"] = [s for s in block if isinstance(s, ast.If) and always_exits(s.body)]
+    found: list[ast.If] = block[0].__dict__["_early_exits"]
     return found
 
 

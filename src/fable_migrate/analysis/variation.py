@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
@@ -24,10 +25,12 @@ _PURE = re.compile(
     r"\w+|(?:json|textwrap|string|os\.path|platform|sys|re|math|copy|typing|inspect|getpass|socket|yaml|jinja2|html)\..*"
     r"|os\.(?:getenv|getcwd|environ.*)|pathlib\.Path(?:\.\w+|\(\)(?!.*(?:read|exists|glob|iterdir|open)).*)?|anthropic\..*"
 )
+_TEXT_METHODS = frozenset(dir(str)) - {"split", "splitlines"}
 _PURE_METHODS = frozenset(dir(str)) | {
     *("get", "items", "keys", "values", "copy", "isoformat", "strftime", "render", "substitute", "safe_substitute"),
     *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
 }
+_MOST_EXPRESSIONS = 500
 MUTATORS = frozenset(
     {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
     | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "setdefault"}
@@ -76,7 +79,10 @@ class Variation:
         return (cause for node in nodes if node for cause in self._causes(node))
 
     def _causes(self, node: ast.AST) -> Iterator[Cause]:
-        if isinstance(node, ast.Constant) or node in self._seen or len(self._seen) > 4000:
+        if isinstance(node, ast.Constant) or node in self._seen:
+            return
+        if len(self._seen) > _MOST_EXPRESSIONS:
+            yield Cause(node, certain=False)
             return
         self._seen.add(node)
         if isinstance(node, ast.Name):
@@ -120,13 +126,27 @@ class Variation:
 
     def _picks_the_history(self, node: ast.Name) -> bool:
         """The key of a per-user dict is the same throughout that user's conversation."""
-        bindings = set(self._tracer.reaching.bindings(node))
-        for alias in self._conversation.aliases:
-            key = alias.slice if isinstance(alias, ast.Subscript) else next(iter(getattr(alias, "args", ())), None)
-            is_lookup = isinstance(alias, ast.Subscript) or tree.called_name(alias) in ("get", "setdefault")
-            if is_lookup and isinstance(key, ast.Name) and bindings & set(self._tracer.reaching.bindings(key)):
-                return True
-        return False
+        return not self._history_keys.isdisjoint(self._tracer.reaching.bindings(node))
+
+    @cached_property
+    def _history_keys(self) -> set[ast.AST]:
+        aliases = self._conversation.aliases
+        keys = [alias.slice for alias in aliases if isinstance(alias, ast.Subscript)]
+        keys += [
+            key
+            for a in aliases
+            if isinstance(a, ast.Call) and tree.called_name(a) in ("get", "setdefault")
+            for key in a.args[:1]
+        ]
+        return {binding for key in keys if isinstance(key, ast.Name) for binding in self._tracer.reaching.bindings(key)}
+
+    @cached_property
+    def _resetting_blocks(self) -> set[ast.stmt]:
+        """The first statement of each block that starts the history afresh and sends nothing."""
+        cleared = (alias for alias in self._conversation.aliases if (tree.method_call(alias) or [""])[0] == "clear")
+        blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared))
+        quiet = (block[0] for block in blocks if self._lifetime.sending.isdisjoint(block))
+        return {first for first in quiet if not isinstance(parent(first), tree.Loop | ast.Module)}
 
     def _bindings(self, bindings: list[ast.AST]) -> Iterator[Cause]:
         repeated = [b for b in bindings if isinstance(b, ast.arg) or self._changes_midway(b)]
@@ -151,16 +171,7 @@ class Variation:
         if isinstance(node, ast.alias | ast.ClassDef | tree.Def) or not self._lifetime.follows_a_request(node):
             return False
         # A change made together with a reset starts a new conversation.
-        block = tree.block_of(tree.statement_of(node))
-        resets = [
-            *self._lifetime.homes,
-            *(a for a in self._conversation.aliases if (tree.method_call(a) or [""])[0] == "clear"),
-        ]
-        is_loop_body = isinstance(parent(block[0]), tree.Loop | ast.Module)
-        sends = any(
-            tree.contains(s, c[0]) for s in block for r in self._lifetime.requests for c in self._lifetime.chains(r)
-        )
-        return is_loop_body or sends or not any(tree.statement_of(reset) in block for reset in resets)
+        return tree.block_of(tree.statement_of(node))[0] not in self._resetting_blocks
 
     def _imported(self, alias: ast.alias) -> Iterator[Cause]:
         for value in self._tracer.bound(alias, None):
@@ -183,9 +194,9 @@ class Variation:
                 [Cause(binding)] if loop and self._lifetime.encloses_a_request(loop) else self._causes(holder.iter)
             )
             return
-        if helper_called(getattr(holder, "value", None)) == "_split_prompt":
-            if getattr(parent(binding), "elts", [None])[0] is binding:
-                return
+        is_split = helper_called(getattr(holder, "value", None)) == "_split_prompt"
+        if is_split and getattr(parent(binding), "elts", [None])[0] is binding:
+            return
         yield from self._all([getattr(holder, "value", None), getattr(holder, "context_expr", None)])
         if isinstance(holder, ast.AugAssign) and isinstance(binding, ast.Name) and binding not in self._seen:
             self._seen.add(binding)
@@ -227,7 +238,7 @@ class Variation:
 
     def _attribute(self, node: ast.Attribute) -> Iterator[Cause]:
         tracer = self._tracer
-        for owner in tracer.values(node.value):
+        for owner in tracer.kinds.of(node.value):
             writers: Iterable[ast.AST] = ()
             if isinstance(owner, Instance | Class):
                 for getter in tracer.objects.methods(owner, node.attr):
@@ -244,8 +255,8 @@ class Variation:
     def _mutations(self, node: ast.expr) -> Iterator[Cause]:
         read = tree.read_from(node)
         wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
-        for value in self._tracer.values(node):
-            if not isinstance(value, Built) or isinstance(value.node, ast.JoinedStr):
+        for value in self._tracer.rough.values(node):
+            if not isinstance(value, Built) or not _is_mutable(value.node):
                 continue
             is_rebuilt = self._changes_midway(value.node) and isinstance(
                 tree.assigned_target(value.node), ast.Name | None
@@ -262,7 +273,7 @@ class Variation:
     def _call(self, node: ast.Call) -> Iterator[Cause]:
         tracer = self._tracer
         callees = tracer.calls.callees(tracer.calls.invocation(node))
-        paths = tracer.paths(node.func)
+        paths = [kind.path for kind in tracer.kinds.of(node.func) if isinstance(kind, Opaque)]
         if any(_CHANGING.fullmatch(path) for path in paths):
             yield Cause(node)
         yield from self._all([getattr(node.func, "value", None), *node.args, *(k.value for k in node.keywords)])
@@ -278,6 +289,11 @@ class Variation:
         found = [*self._all(results), *(c for result in results if len(results) > 1 for c in self._control(result))]
         self._entered.pop()
         return iter(found)
+
+
+def _is_mutable(made: ast.AST) -> bool:
+    is_text = isinstance(made, ast.JoinedStr) or tree.called_name(made) in _TEXT_METHODS
+    return not is_text and not isinstance(made, ast.Compare | ast.UnaryOp | ast.Tuple)
 
 
 def _mutation_of(alias: ast.expr, key: object) -> ast.AST | None:

@@ -45,7 +45,11 @@ class ModelId:
     def respell(self, target: Model, *, dotted: bool = False) -> str:
         """`target` behind the same prefix. Dates and routing names have no form on the new model."""
         name = target.id
-        if dotted or self.dotted or self.prefix.startswith(("openrouter", "github_copilot/")):
+        if (
+            (dotted and self.prefix.endswith("/"))
+            or self.dotted
+            or self.prefix.startswith(("openrouter", "github_copilot/"))
+        ):
             name = re.sub(r"(?<=\d)-(?=\d)", ".", name)
         return self.prefix + name + (self.suffix if self.suffix == "@default" else "")
 

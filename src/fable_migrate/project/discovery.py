@@ -20,6 +20,7 @@ _NEVER_READ = (
     *("node_modules", "__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".ruff_cache", ".pytest_cache"),
 )
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
+_ENVIRONMENT_FOLDERS = frozenset({"bin", "scripts", "lib", "lib64", "include", "share"})
 # A module directly in `vendor` is as often the project's own adapter for a vendor, so only its subfolders count.
 _VENDORED = re.compile(r"(?:^|/)(?:_vendor|_?vendored|(?:vendor|third_?party)/[^/]+)/")
 _ENV_FILE = re.compile(r"\.env(?:rc|[._-].+)?|.+\.env(?:\.\w+)?|env[._-](?:example|sample|template)")
@@ -74,8 +75,11 @@ def list_files(root: Path) -> Listing:
                 raise MigrateError(f"{root}: {error.strerror}") from None
             listing.skipped.append(Skipped(prefix[:-1], f"cannot be listed: {error.strerror}", is_error=False))
             continue
-        if prefix and any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
-            continue
+        if any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
+            # `python -m venv .` leaves the marker beside the project's own code.
+            if prefix and not any(entry.name.endswith(PYTHON_SUFFIXES) for entry in entries):
+                continue
+            entries = [entry for entry in entries if entry.name.lower() not in _ENVIRONMENT_FOLDERS]
         installed = _installed_names(entries, is_root=not prefix)
         for entry in entries:
             if entry.path not in not_ignored and not (is_env_file(entry.name) and entry.is_file(follow_symlinks=False)):

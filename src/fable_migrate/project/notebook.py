@@ -23,7 +23,7 @@ def code_cells(document: Any) -> dict[int, str]:
     try:
         metadata = document.get("metadata") or {}
         language = (metadata.get("kernelspec") or {}).get("language") or "python"
-        if "python" not in language.lower():
+        if "python" not in f"{language} {(metadata.get('language_info') or {}).get('mimetype')}".lower():
             return {}
         cells = enumerate(document["cells"])
         sources = {index: cell.get("source") or "" for index, cell in cells if cell["cell_type"] == "code"}

@@ -15,7 +15,8 @@ _INTRODUCTION = """\
 # Rules
 
 `fable-migrate rules RULE` shows the same text in a terminal. Each example shows one file before and after
-`fable-migrate run --accept RULE`, without the [helpers](design.md#helpers) that it gains. The test suite runs every one."""
+`fable-migrate run --accept RULE`, without the [helpers](design.md#helpers) that it gains.
+The test suite runs every one."""
 
 
 def description_of(rule: Rule) -> str:

@@ -178,11 +178,11 @@ class Arguments:
 
     def settle(self) -> None:
         for entry in self._removed:
+            # An `extra_body={...}` that has lost its last key goes too.
             holder = entry.holder
-            is_wrapper = isinstance(holder, ast.Dict) and isinstance(parent(holder), ast.keyword)
-            if is_wrapper and isinstance(holder, ast.Dict) and holder is not self._request.body:
-                if self._plan.draft(holder).is_emptied(holder):
-                    self._plan.draft(holder).remove_item(holder)
+            is_wrapper = isinstance(parent(holder), ast.keyword) and holder is not self._request.body
+            if isinstance(holder, ast.Dict) and is_wrapper and self._plan.draft(holder).is_emptied(holder):
+                self._plan.draft(holder).remove_item(holder)
         if self._overrides and (spread := spread_of(self._request)):
             self._plan.draft(spread).replace(spread, self._adjusted(spread), sets_argument=True)
 

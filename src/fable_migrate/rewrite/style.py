@@ -27,6 +27,8 @@ class Style:
 
     @cached_property
     def is_annotated(self) -> bool:
+        if self._module.source.is_notebook:
+            return False
         return re.search(r"\) *-> *[\w\"']|def \w+\([^)=]*\w: *\w", self._text) is not None
 
     def width_for(self, line: str, replaced: list[str]) -> int:

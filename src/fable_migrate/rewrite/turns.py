@@ -119,7 +119,7 @@ class Turn:
         entry = entries[-1]
         additions = sorted(dict.fromkeys(self.additions), key=lambda addition: _ORDER.index(addition.name))
         in_place = len(entries) == 1 and self._fits_in_place(entry, additions)
-        place: ast.expr = entry.value if in_place else request.call
+        place: ast.expr = entry.value if in_place else request.body
         if not in_place and (self.sent_as or any(addition.prelude for addition in additions)):
             raise Refusal("its arguments are put together well before the request", entry.value)
         if not all(is_visible(request.tracer, used, place) for addition in additions for used in addition.uses):
@@ -222,12 +222,9 @@ class Turn:
         if not any(addition.is_system for addition in additions):
             return
         for conversation in self._conversations:
-            models = (entry.value for entry in request.written("model"))
-            if request.models.is_mixed and (
-                cause := next(filter(None, map(Variation(conversation).cause, models)), None)
-            ):
-                if cause.certain:
-                    raise Refusal("the model can change to one that refuses system messages", cause.node)
+            models = request.written("model") if request.models.is_mixed else []
+            for switch in (node for entry in models for node in Variation(conversation).certain_causes(entry.value)):
+                raise Refusal("the model can change to one that refuses system messages", switch)
             adapt_readers(
                 self._plan, conversation, has_extra_keys=any(a.name in ("effort_update", "reminder") for a in additions)
             )
@@ -239,7 +236,7 @@ class Turn:
         turn, function = store.turn, tree.function_of(place)
         holder = parent(turn)
         chain = next((c for c in conversation.lifetime.chains(turn) if tree.function_of(c[0]) is function), None)
-        if chain and tree.start(chain[0]) > tree.start(place) or (chain and tree.contains(chain[0], place)):
+        if (chain and tree.start(chain[0]) > tree.start(place)) or (chain and tree.contains(chain[0], place)):
             if tree.contains(chain[0], place):
                 raise Refusal("the reply is stored by the statement that requests it", turn)
             # A reply that is stored once for each of its calls gets the additions only the first time.

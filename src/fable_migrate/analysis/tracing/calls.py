@@ -162,7 +162,7 @@ class Calls:
         if not callers:
             name = getattr(function, "name", "lambda")
             reason = f"nothing in the project passes `{parameter.arg}` to `{name}`"
-            is_unset = default is None or tree.literal(default) is None and isinstance(default, ast.Constant)
+            is_unset = default is None or (tree.literal(default) is None and isinstance(default, ast.Constant))
             if default is not None:
                 yield Override(parameter, "")
             if default is None or (is_unset and parameter.annotation):

@@ -52,6 +52,14 @@ def growth_at(target: ast.expr) -> Growth | None:
     return None
 
 
+def growth_adding(added: ast.AST) -> Growth | None:
+    """The `append`, `extend` or `insert` call that has this argument."""
+    call = parent(added)
+    is_method = isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
+    growth = growth_at(call.func.value) if is_method else None  # type: ignore[union-attr]
+    return growth if growth and growth.added is added else None
+
+
 def copied_from(node: ast.AST) -> ast.expr | None:
     """The container whose contents a slice, `list(x)` or `x.copy()` takes over."""
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):

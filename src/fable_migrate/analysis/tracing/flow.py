@@ -44,6 +44,7 @@ class _Step(NamedTuple):
 class Flow:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
+        self._known: dict[_Step, tuple[_Step, ...]] = {}
 
     def aliases(self, origin: ast.AST) -> tuple[ast.expr, ...]:
         """The expressions, `origin` included, that can hold its value. `origin` may be a binding."""
@@ -101,11 +102,19 @@ class Flow:
         for step in pending:
             if not step.keys and isinstance(step.node, ast.expr):
                 yield step.node
-            for following in self._next(step) if len(seen) < _MAX_STEPS else ():
+            for following in self._successors(step) if len(seen) < _MAX_STEPS else ():
                 if following not in seen and len(following.keys) <= _MAX_NESTING:
                     seen.add(following)
                     pending.append(following)
         self._tracer.memo.work += len(pending) // _STEPS_FOR_AN_ANSWER
+
+    def _successors(self, step: _Step) -> Iterable[_Step]:
+        # A step rests on the rough tracer's settled answers, unless it is the rough tracer's own or a return.
+        if self._tracer.is_rough or isinstance(parent(step.node), ast.Return | ast.Lambda | ast.Yield):
+            return self._next(step)
+        if step not in self._known:
+            self._known[step] = tuple(self._next(step))
+        return self._known[step]
 
     def _next(self, step: _Step) -> Iterator[_Step]:
         node = step.node
@@ -285,8 +294,8 @@ class Flow:
             yield step.at(site)
             if receiver and name == "setdefault":
                 yield from self._into(receiver, step.inside(node, tracer.rough.constant(site.args[0])))
-        elif (
-            keyword and keyword.arg in ("default", "default_factory") or (position == 0 and name in ("Field", "Option"))
+        elif (keyword and keyword.arg in ("default", "default_factory")) or (
+            position == 0 and name in ("Field", "Option")
         ):
             yield step.at(site)
             yield from map(step.at, tracer.outside.option_reads(site))

@@ -177,8 +177,14 @@ class Objects:
             if is_field and self.inherits(owner.node, "BaseSettings"):
                 yield from tracer.outside.settings_field(self.lineage(owner.node), binding, name)
         yield from given
+        if is_field and isinstance(owner, Instance) and self._is_made_elsewhere(owner):
+            yield Override(declared[0], "")
         for target in self.writers(owner.node, name):
             yield from self._written(owner, target)
+
+    def _is_made_elsewhere(self, owner: Instance) -> bool:
+        """A web framework, or the project's users, fill in a class that the project never calls."""
+        return not owner.call and bool(self.fields(owner.node)) and not any(self._constructor_calls(owner.node))
 
     def _written(self, owner: Instance | Class, target: ast.Attribute) -> Values:
         method = tree.function_of(target)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ _NAMESPACE = re.compile(r".*(parse_args\(\)|parse_known_args\(\)\[0\]|argparse\.
 class Outside:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
+        self._slots: dict[object, defaultdict[str, list[ast.Attribute | ast.Subscript]]] = {}
 
     def call_result(self, target: Opaque, call: ast.Call, frame: Frame | None) -> list[Value] | None:
         """The result of a call that reads a setting or declares a field; None for any other."""
@@ -91,11 +93,15 @@ class Outside:
         read = tree.field_read(node)
         if read is None or not isinstance(read[1], str):
             return []
-        named = (n if isinstance(n, ast.Attribute) else parent(n) for n in module_of(node).named(read[1]))
-        slots = (n for n in named if isinstance(n, ast.Attribute | ast.Subscript) and isinstance(n.ctx, kind))
-        return [
-            slot for slot in slots if source_text(slot.value) == source_text(read[0]) and self._shared(slot, read[0])
-        ]
+        module, key = module_of(node), read[1]
+        if (module, key, kind) not in self._slots:
+            named = (n if isinstance(n, ast.Attribute) else parent(n) for n in module.named(key))
+            slots = self._slots[module, key, kind] = defaultdict(list)
+            for slot in named:
+                if isinstance(slot, ast.Attribute | ast.Subscript) and isinstance(slot.ctx, kind):
+                    slots[source_text(slot.value)].append(slot)
+        alike = self._slots[module, key, kind]
+        return [slot for slot in alike[source_text(read[0])] if self._shared(slot, read[0])] if alike else []
 
     def _shared(self, slot: ast.Attribute | ast.Subscript, owner: ast.expr) -> bool:
         """Whether two spellings of an object cannot be unrelated locals of the same name."""
@@ -106,13 +112,27 @@ class Outside:
     def _variable(self, name: str, node: ast.AST) -> Iterator[Value]:
         yield Override(node, name)
         for value in self._by_last_key.get(name.lower(), []):
-            if value.is_environment:
+            if value.is_environment and self._can_set_for(value.path, module_of(node).path):
                 yield _configured(node, value)
+
+    def _can_set_for(self, config: str, reader: str) -> bool:
+        """A folder with Python of its own is another program, whose environment is its own too."""
+        folder = config.rpartition("/")[0]
+        return not folder or reader.startswith(f"{folder}/") or not self._tracer.codebase.has_python_in(folder)
+
+    def stored_variable(self, read: ast.Name) -> Iterator[Value]:
+        """`%store -r NAME` in a notebook reads what another one saved with `%store NAME`."""
+        codebase, home = self._tracer.codebase, module_of(read)
+        if home.source.is_notebook and re.search(rf"%store -r .*\b{read.id}\b", home.source.text):
+            saving = codebase.project.containing(f"%store {read.id}")
+            nearest = max(saving, key=lambda path: len(posixpath.commonpath([path, home.path])), default=None)
+            if nearest and (module := codebase.module(nearest)):
+                yield from self._tracer.member(module, read.id)
 
     def _from_config_file(self, value: Opaque) -> Iterator[Value]:
         match = _CONFIG_FILE.fullmatch(value.path)
         keys = [item or attribute for item, attribute in _KEY.findall(match[1])] if match else []
-        if not keys or keys[-1] == "*" and len(keys) == 1 or not _loads_a_file(value):
+        if not keys or (keys[-1] == "*" and len(keys) == 1) or not _loads_a_file(value):
             return
         everything = [found for group in self._by_last_key.values() for found in group]
         for candidate in everything if keys[-1] == "*" else self._by_last_key.get(keys[-1].lower(), []):

@@ -132,7 +132,9 @@ class Tracer:
         bindings = self.reaching.bindings(node)
         found = [value for binding in bindings for value in self.bound(binding, frame)]
         if not bindings:
-            found = list(self.member(module_of(node), node.id)) or [Opaque(node, node.id)]
+            found = [*self.member(module_of(node), node.id), *self.outside.stored_variable(node)] or [
+                Opaque(node, node.id)
+            ]
         if any(isinstance(value, Const) and not value.value for value in found) and _known_to_be_set(node):
             return (value for value in found if not isinstance(value, Const) or value.value)
         return iter(found)
