@@ -48,7 +48,11 @@ def bound_requests(conversation: Conversation) -> list[Request]:
 def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
     """Why an argument can differ between two runs of one request."""
     nodes = [node for entry in entries for node in (entry.value, *entry.through)]
-    causes = [*(variation.cause(entry.value) for entry in entries), *map(variation.of_choice, nodes)]
+    causes = [
+        *(variation.cause(entry.value) for entry in entries),
+        *map(variation.of_choice, nodes),
+        variation.of_resetting(entries),
+    ]
     return max(filter(None, causes), key=lambda cause: cause.certain, default=None)
 
 

@@ -99,7 +99,7 @@ def _literal(survey: Survey, request: Request, forced: list[Option], is_carried:
                 not isinstance(name, ast.expr) or is_visible(request.tracer, name, request.site)
             )
             call = f"{'_required_body_call' if is_dict else '_required_call'}({REPLY}{named if is_seen else ''})"
-            yield CheckReply(request, f"if {condition_of(guards)}:\n    {call}" if guards else call)
+            yield CheckReply(request, call, condition_of(guards))
 
 
 def _own_guards(request: Request, option: Option) -> list[tuple[ast.expr, bool]]:
@@ -133,7 +133,7 @@ def _at_run_time(request: Request, options: list[Option]) -> Iterator[Intent]:
         if reply_arrivals(request) and all(is_visible(request.tracer, used, request.site) for used in uses):
             helper = "_required_call" if request.route.name == "sdk" else "_required_body_call"
             test = " and ".join(filter(None, [condition_of(guards), f"_is_forced({ref(entry.value)})"]))
-            yield CheckReply(request, f"if {test}:\n    {helper}({REPLY})")
+            yield CheckReply(request, f"{helper}({REPLY})", test)
 
 
 def _needs(request: Request) -> Can:

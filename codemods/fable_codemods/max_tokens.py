@@ -76,16 +76,29 @@ def _is_ping(request: Request, option: Option, cap: int) -> bool:
 
 def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_zero: bool) -> Iterator[Intent]:
     entry, arm = options[0].entry, options[0].arm
-    literals = [option.value for option in options if isinstance(option.value, Const) and option.value.node is not arm]
+    literals = [
+        option.value
+        for option in options
+        if isinstance(option.value, Const) and (option.value.config or option.value.node is not arm)
+    ]
     if all(isinstance(part, ast.Constant) for part in tree.arms(arm)):
         yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm)
-    elif len(literals) == len(options) and all(
-        survey.is_for_target_only(value.node, Can.LONG_OUTPUT) for value in literals
-    ):
+    elif len(literals) == len(options) and all(_is_ours(survey, value) for value in literals):
         yield from (SetLiteral(value, str(ROOMY)) for value in literals)
     else:
         code = f"max({OLD}, {ROOMY})"
         yield SetArgument(request, entry, f"({OLD} and {code})" if may_be_zero else code, Can.LONG_OUTPUT, arm)
+
+
+def _is_ours(survey: Survey, cap: Const) -> bool:
+    """A value in a config file can be read in several places."""
+    options = (
+        (option.value for request in survey.all_requests for option in request.options("max_tokens"))
+        if cap.config
+        else ()
+    )
+    reads = {cap.node, *(value.node for value in options if isinstance(value, Const) and value.config == cap.config)}
+    return all(survey.is_for_target_only(read, Can.LONG_OUTPUT) for read in reads)
 
 
 def _brevity_note(arm: ast.expr, cap: int) -> Diagnosis:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_events, unchecked_loops
+from fable_migrate.analysis.converters import failing_conversions
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
 from fable_migrate.analysis.survey import Survey
@@ -130,7 +131,8 @@ def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast
 
 
 def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
-    return (_without_thinking(request, content) for content in unchecked_loops(request.reply))
+    kept_by_replay_rule = [conversion.loop.iter for conversion in failing_conversions(request)]
+    return (_without_thinking(request, c) for c in unchecked_loops(request.reply) if c not in kept_by_replay_rule)
 
 
 def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:

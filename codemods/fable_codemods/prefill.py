@@ -8,16 +8,18 @@ from fable_migrate.analysis import tree
 from fable_migrate.analysis.prefills import Prefill, endings_of, prefill_in, text_reads
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.containers import growth_adding
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api import errors
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import quoted, ref, tight
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import Intent, Refuse, RemoveItem, RemoveStatement, Replace
+from fable_migrate.rewrite.intents import AddItem, AddStatement, Intent, Refuse, RemoveItem, RemoveStatement, Replace
 from fable_migrate.rule import Example, Rule
 
 _ASK = "Begin your reply with exactly this, with no preamble or code fence: "
+_CONTINUE = '{"role": "user", "content": "Continue exactly where you stopped, repeating nothing."}'
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
@@ -47,6 +49,13 @@ def _rewrite(survey: Survey, request: Request, prefill: Prefill) -> Iterator[Int
         yield Refuse(
             "other models share it" if request.route.is_messages_body else "its route has other message shapes"
         )
+    elif prefill.is_continued and not survey.conversations_of(request):
+        growth = growth_adding(prefill.added)
+        holder = parent(prefill.added)
+        if growth:
+            yield AddStatement(growth.node, f"{ref(growth.target)}.append({_CONTINUE})")
+        elif isinstance(holder, ast.List):
+            yield AddItem(holder, _CONTINUE)
     elif prefill.is_acknowledgement:
         yield (RemoveItem if isinstance(parent(prefill.added), ast.List) else RemoveStatement)(prefill.added)
     elif not reads or request.events or survey.conversations_of(request) or not prefill.is_certain:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.converters import empty_filters, raises_on_thinking, stored_conversions
+from fable_migrate.analysis.converters import (
+    empty_filters,
+    failing_conversions,
+    raises_on_thinking,
+    stored_conversions,
+    target_list,
+)
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.survey import Survey
@@ -43,15 +49,34 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             )
 
 
+def _keeping(block: ast.expr, into: ast.AST) -> str:
+    """Code that passes a thinking block on: as the converter's result, or into the list."""
+    kept = f"{ref(block)}.model_dump()"
+    action = f"return {kept}" if isinstance(into, tree.Def) else f"{ref(into)}.append({kept})\n    continue"
+    return f'if {ref(block)}.type in ("thinking", "redacted_thinking"):\n    {action}'
+
+
+def _keep_in_loop(request: Request, conversion: Conversion) -> tuple[Intent, ...]:
+    loop, into = conversion.loop, target_list(request, conversion)
+    return (
+        (AddStatement(loop.body[0], _keeping(loop.target, into), before=True),)
+        if into and isinstance(loop, ast.For)
+        else ()
+    )
+
+
 def _raising(request: Request) -> Iterator[Diagnosis]:
+    for conversion in failing_conversions(request):
+        message = "Replies can now hold thinking blocks, and this loop would take one for another type."
+        title, patch = "A thinking block is misread", _keep_in_loop(request, conversion)
+        yield Diagnosis(
+            Status.FIXED, conversion.loop.iter, title, message, _ACTION, (request,), patch, unlocks_more=True
+        )
     for statement, loop, block, keep in raises_on_thinking(request):
-        is_thinking = f'{ref(block)}.type in ("thinking", "redacted_thinking")'
         is_object = request.reply.holds_objects(loop.iter)
         fix: Intent = Replace(loop.iter, f"{'_answer_blocks' if is_object else '_answer_dicts'}({ref(loop.iter)})")
         if keep is not None and is_object:
-            kept = f"{ref(block)}.model_dump()"
-            action = f"return {kept}" if isinstance(keep, tree.Def) else f"{ref(keep)}.append({kept})\n    continue"
-            fix = AddStatement(statement, f"if {is_thinking}:\n    {action}", before=True)
+            fix = AddStatement(statement, _keeping(block, keep), before=True)
         message = "Replies can now hold thinking blocks, and this code raises on a block of an unknown type."
         yield Diagnosis(
             Status.FIXED,
@@ -136,11 +161,18 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
     elif conversion.keeps_tool_calls and not (
         any(empty_filters(conversion))
         or any(raises_on_thinking(request))
+        or failing_conversions(request)
         or assistant_turns(request.tracer, request.reply)
     ):
         message = "Tool calls go back without their thinking. That is accepted, but the reasoning is lost."
         yield Diagnosis(
-            Status.REVIEW, where, "Thinking is not sent back", message, f"{_ACTION} Then run again.", (request,)
+            Status.REVIEW,
+            where,
+            "Thinking is not sent back",
+            message,
+            _ACTION,
+            (request,),
+            _keep_in_loop(request, conversion),
         )
 
 

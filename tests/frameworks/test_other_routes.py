@@ -49,7 +49,7 @@ def test_an_id_is_spelled_for_its_route(tmp_path, program, expected):
     other_agent={"app.py": '# Not claude.\nfrom pydantic_ai import Agent\nAgent("openai:gpt-5")'},
     same_name={"app.py": 'from crew import Agent\nimport pydantic_ai\nAgent("claude-opus-4-8", temperature=0)'},
     own_litellm={
-        "litellm/__init__.py": "from other import completion",
+        "litellm/__init__.py": "def completion(**arguments): ...",
         "app.py": 'import litellm\nlitellm.completion(model="claude-opus-4-8", temperature=0)',
     },
 )

@@ -13,6 +13,7 @@ from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.storage import is_saved, loaded_lists
 from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
 from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
@@ -30,6 +31,8 @@ class Store:
     turn: ast.expr
     """The assistant message, as it is written at that place."""
     lists: tuple[ast.AST, ...]
+    is_conversion: bool = False
+    """The turn is kept in another form, and this only converts it for a request."""
 
 
 @dataclass(eq=False)
@@ -158,15 +161,28 @@ def _is_constant(conversation: Conversation, node: ast.AST) -> bool:
     return is_seed and not any(node in store.lists for store in conversation.stores)
 
 
-def _stores(tracer: Tracer, request: Request) -> Iterator[Store]:
-    for turn in tracer.flow.all_aliases(assistant_turns(tracer, request.reply)):
+def _stores(tracer: Tracer, request: Request) -> list[Store]:
+    turns = assistant_turns(tracer, request.reply)
+    found = list(_list_stores(tracer, request, turns))
+    if not found and is_saved(request, turns):
+        return [
+            Store(request, node, (node,), is_conversion=True)
+            for node in dict.fromkeys(loaded_lists(request))
+            if isinstance(node, ast.expr)
+        ]
+    return found
+
+
+def _list_stores(tracer: Tracer, request: Request, turns: list[ast.expr]) -> Iterator[Store]:
+    for turn in tracer.flow.all_aliases(turns):
         holder = parent(turn)
         if _is_taken_from_a_list(tracer, turn):
             continue
         if isinstance(holder, ast.List | ast.Tuple) or (isinstance(holder, ast.ListComp) and holder.elt is turn):
-            yield Store(request, turn, (holder,))
+            yield Store(request, turn, (holder,), isinstance(holder, ast.ListComp))
         elif (growth := growth_adding(turn)) and not growth.many:
-            yield Store(request, turn, tuple(value.node for value in tracer.values(growth.target)))
+            lists = tuple(value.node for value in tracer.values(growth.target))
+            yield Store(request, turn, lists, copying_loop(tracer, growth) is not None)
 
 
 def _is_taken_from_a_list(tracer: Tracer, node: ast.expr) -> bool:
@@ -193,6 +209,8 @@ def _made_from(tracer: Tracer, value: Built | Opaque) -> Iterator[Value]:
     if helper_called(node) == "_without_thinking":
         return
     sources = tracer.containers.sources(value) if isinstance(value, Built) else []
+    if isinstance(value, Opaque) and value.path.endswith(".fetchall()"):
+        yield value.chain()[2]
     if isinstance(node, ast.ListComp | ast.GeneratorExp) and not strips_thinking(tracer, node):
         sources.append(_iterated(node.generators[0].iter))
     elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):
@@ -228,7 +246,11 @@ def _carrying(
         carrying |= more
     grown = [node for node in carrying if carrying.intersection(lists[node])]
     seeds = {s for node in grown for s in lists[node] if s in lists and (s is lists[node][0] or _is_opening(s, node))}
-    kept = carrying | seeds
+    # Turns that become dicts only on their way out live in whatever they are converted from.
+    pending = [node for node in carrying if any(store.is_conversion for store in stored_in.get(node, ()))]
+    for node in pending:
+        pending += [source for source in lists.get(node, ()) if source not in pending]
+    kept = carrying | seeds | (set(pending) & lists.keys())
     return {node: [source for source in sources if source in kept] for node, sources in lists.items() if node in kept}
 
 

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.block_reads import unchecked_loops
 from fable_migrate.analysis.evaluation import Unknown, assuming
 from fable_migrate.analysis.replies import thinking_block
 from fable_migrate.analysis.request import Request
@@ -52,8 +53,7 @@ def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:
     stored = next((conversion for conversion in stored_conversions(request) if conversion.loop is loop), None)
     if stored is None or isinstance(owner, tree.Def):
         return owner if stored else None
-    aliases = request.tracer.flow.all_aliases(stored.results)
-    return next((alias for alias in aliases if growth_at(alias) and tree.contains(loop, alias)), None)
+    return target_list(request, stored)
 
 
 def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr | None]]:
@@ -68,3 +68,22 @@ def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr |
         if isinstance(test, ast.BoolOp) and decides:
             rest = [value for value in test.values if value is not operand]
             yield test, rest[0] if len(rest) == 1 and isinstance(test.op, ast.And) else None
+
+
+def failing_conversions(request: Request) -> list[Conversion]:
+    """The stored conversions, by a `for` loop, that would take a thinking block for text or a call."""
+    unchecked = list(unchecked_loops(request.reply))
+    found = (
+        (c for c in stored_conversions(request) if isinstance(c.loop, ast.For) and c.loop.iter in unchecked)
+        if unchecked
+        else ()
+    )
+    return [conversion for conversion in found if conversion.keeps_tool_calls and target_list(request, conversion)]
+
+
+def target_list(request: Request, conversion: Conversion) -> ast.expr | None:
+    """The list that the conversion's loop appends to, where its blocks are the SDK's objects."""
+    aliases = (
+        request.tracer.flow.all_aliases(conversion.results) if request.reply.holds_objects(conversion.loop.iter) else []
+    )
+    return next((alias for alias in aliases if growth_at(alias) and tree.contains(conversion.loop, alias)), None)

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.storage import fetches_newest_rows
 from fable_migrate.analysis.thinking import strips_thinking
 from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.tree import parent
@@ -41,7 +42,9 @@ def find_edits(conversation: Conversation) -> list[HistoryEdit]:
         midway = (
             e
             for e in edits
-            if isinstance(parent(e.node), ast.keyword) or conversation.lifetime.follows_a_request(e.node)
+            if isinstance(parent(e.node), ast.keyword)
+            or _is_bounded(e.node)
+            or conversation.lifetime.follows_a_request(e.node)
         )
         _found[conversation] = list({edit.node: edit for edit in midway}.values())
     return _found[conversation]
@@ -74,14 +77,14 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
     for node in conversation.lists:
         if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
             lower = node.slice.lower
-            if lower and tree.literal(lower) != 0 and not _is_rejoined(conversation, node):
+            if lower and not _skips_fixed_start(conversation, node) and not _is_rejoined(conversation, node):
                 is_swap = isinstance(lower, ast.BinOp) and any(
                     tree.same_code(lower.left, end) for end in _head_ends(node)
                 )
                 if not (is_swap and only_moves_marker(tree.function_of(node) or node)):
                     yield _edit(conversation, node, node.value, keeps_tail=not is_swap, makes_copy=True)
-        elif isinstance(node, ast.Call) and tree.called_name(node) == "deque" and tree.argument(node, 1, "maxlen"):
-            yield from (HistoryEdit(growth.node, None, keeps_tail=True) for growth in conversation.growths[:1])
+        elif _is_bounded(node):
+            yield HistoryEdit(node, None, keeps_tail=True)
     for alias in conversation.aliases:
         above = parent(alias)
         name, call = tree.method_call(alias) or ("", None)
@@ -103,6 +106,25 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                     alias,
                     keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0,
                 )
+
+
+def _is_bounded(node: ast.AST) -> bool:
+    """A container that drops its own oldest entries, or a query for the newest."""
+    is_deque = isinstance(node, ast.Call) and tree.called_name(node) == "deque" and tree.argument(node, 1, "maxlen")
+    return bool(is_deque) or fetches_newest_rows(node)
+
+
+def _skips_fixed_start(conversation: Conversation, tail: ast.Subscript) -> bool:
+    """`log[1:]` leaves out the same first entry every time, unless the result becomes the history."""
+    lower = tree.literal(getattr(tail.slice, "lower", None))
+    target = tree.assigned_target(tree.whole_list(tail))
+    is_kept = isinstance(target, ast.Subscript) or tail in (v.node for v in conversation.tracer.values(tail.value))
+    is_sent = (
+        tree.whole_list(tail) is tail
+        and not is_kept
+        and not tree.guards(tail)[len(tree.guards(conversation.moving[0].site)) :]
+    )
+    return lower == 0 or (isinstance(lower, int) and lower > 0 and is_sent)
 
 
 def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:

@@ -49,6 +49,8 @@ class Lifetime:
     @cached_property
     def start(self) -> ast.AST | None:
         """The node, in the function that covers the lifetime, at which it begins."""
+        if restart := next(filter(self._precedes_every_request, self.homes), None):
+            return restart
         if any(
             not isinstance(home, ast.List | ast.ListComp | ast.stmt) and not self._is_fresh(home) for home in self.homes
         ):
@@ -57,6 +59,20 @@ class Lifetime:
         if not starts or None in starts:
             return None
         return min(filter(None, starts), key=lambda node: (len(tree.loops_around(node)), tree.start(node)))
+
+    def _precedes_every_request(self, home: ast.AST) -> bool:
+        """A method that always begins with `self.history = [...]` holds a conversation of its own each time."""
+        function = tree.function_of(home)
+        is_slot = isinstance(home, ast.List) and self._outlives_its_function(home) and tree.assigned_target(home)
+        if not (function and is_slot) or tree.guards(home) or self._is_set_up(home):
+            return False
+        whole = (chain for request in self.requests for chain in self.chains(request) if self._is_whole(chain))
+        steps = ([node for node in chain if tree.function_of(node) is function] for chain in whole)
+        return all(own and tree.start(own[0]) > tree.start(home) for own in steps)
+
+    def _is_whole(self, chain: Chain) -> bool:
+        function = tree.function_of(chain[0])
+        return function is None or len(chain) > _MAX_CALLS or not self._tracer.calls.callers(function)
 
     def _is_reset_method(self, home: ast.AST) -> bool:
         return not self._is_set_up(home) and any(map(self._is_set_up, self.homes))

@@ -23,6 +23,8 @@ class Prefill:
     """A whole sentence after a summary, never meant to be continued."""
     is_certain: bool
     may_be_none: bool
+    is_continued: bool
+    """The text of an earlier reply that was cut off."""
 
 
 def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
@@ -39,16 +41,25 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
         words = [str(option.value) for option in options if isinstance(option, Const)]
         is_own_text = isinstance(text, ast.JoinedStr) or (bool(words) and len(words) == len(options))
         # Whatever text closes the request's own list is there to be continued.
-        is_closing = isinstance(parent(last), ast.List) and tree.function_of(last) is tree.function_of(request.site)
-        is_own_text |= is_closing and bool(options) and all(map(_is_text, options))
+        is_here = tree.function_of(last) is tree.function_of(request.site) and tree.start(last) < tree.end(request.site)
+        is_continued = is_here and bool(options) and all(map(_is_text, options)) and _comes_from_reply(request, text)
+        is_own_text |= is_here and bool(options) and all(map(_is_text, options))
         if _is_stand_in_for_a_reply(last) or not (is_own_text or "prefi" in tree.shape(text).lower()):
             continue
         is_sentence = bool(words) and all(re.fullmatch(r"[A-Z].*[.!]", word, re.DOTALL) for word in words)
         is_acknowledgement = is_sentence and not tree.contains(request.site, last) and _follows_user_turn(request, last)
         is_certain = is_acknowledgement or not is_sentence or tree.contains(request.site, last)
         may_be_none = not words or _defaults_to_none(request, text)
-        return Prefill(value.node, last, text, is_acknowledgement, is_certain, may_be_none)
+        return Prefill(value.node, last, text, is_acknowledgement, is_certain, may_be_none, is_continued)
     return None
+
+
+def _comes_from_reply(request: Request, text: ast.expr) -> bool:
+    sources = [value.node for value in request.tracer.values(text)]
+    added = [
+        getattr(parent(node), "value", node) if isinstance(parent(node), ast.AugAssign) else node for node in sources
+    ]
+    return any((tree.field_read(node) or (None, ""))[1] == "text" or "_text(" in tree.shape(node) for node in added)
 
 
 def _is_text(value: Value) -> bool:

@@ -47,6 +47,10 @@ class Outliner:
             yield (CHANGE if CHANGE in text else HOLE) if node.format_spec or node.conversion != -1 else text
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             yield from (self.outline(term, depth) for term in tree.operands(node))
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
+            yield re.sub(
+                r"%.*", CHANGE if self._variation.cause(node) else HOLE, self.outline(node.left, depth), flags=re.DOTALL
+            )
         elif isinstance(node, ast.IfExp):
             yield self._any_of([self.outline(arm, depth) for arm in tree.arms(node)], node)
         elif isinstance(node, ast.Attribute) and (results := self._property_results(node)):

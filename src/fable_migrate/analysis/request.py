@@ -134,7 +134,11 @@ class Request:
 
     def _supersedes(self, later: Entry, earlier: Entry) -> bool:
         """Whether `later` always runs on the target, and after `earlier`."""
-        if later.holder is earlier.holder or not self.is_unconditional(later):
+        if (
+            later.holder is earlier.holder
+            or isinstance(later.holder, ast.AugAssign)
+            or not self.is_unconditional(later)
+        ):
             return False
         if isinstance(later.holder, ast.Dict):
             return _overwrites(later, earlier)

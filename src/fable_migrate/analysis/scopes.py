@@ -228,3 +228,12 @@ def parameters(function: Callable) -> list[ast.arg]:
     given = function.args
     stars = [star for star in (given.vararg, given.kwarg) if star]
     return [*given.posonlyargs, *given.args, *given.kwonlyargs, *stars]
+
+
+def implied_item(mapping: ast.expr, key: str) -> ast.expr:
+    """A node for `mapping[key]`, which the source does not spell out. It stands where `mapping` does."""
+    index = ast.copy_location(ast.Constant(key), mapping)
+    item = ast.copy_location(ast.Subscript(mapping, index, ast.Load()), mapping)
+    for node, above in ((item, mapping.__dict__["_parent"]), (index, item)):
+        node.__dict__.update(_parent=above, _scope=scope_of(mapping))
+    return item

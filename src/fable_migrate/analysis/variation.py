@@ -14,7 +14,7 @@ from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.scopes import source_text
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
-from fable_migrate.analysis.tracing.values import Built, Class, Instance, Invocation, Opaque, Package
+from fable_migrate.analysis.tracing.values import Built, Class, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
 _CHANGING = re.compile(
@@ -65,6 +65,11 @@ class Variation:
     def certain_causes(self, node: ast.expr) -> list[ast.AST]:
         self._seen = set()
         return list(dict.fromkeys(cause.node for cause in self._causes(node) if cause.certain))
+
+    def of_resetting(self, entries: list[Entry]) -> Cause | None:
+        """An argument that is set again midway, in a dict that outlives one request."""
+        later = [entry.holder for entry in entries if self._changes_midway(entry.holder)]
+        return Cause(later[0]) if later and len(later) < len(entries) else None
 
     def of_choice(self, node: ast.AST) -> Cause | None:
         """Why the branch that holds the node may be taken on one request and not on another."""
@@ -225,6 +230,10 @@ class Variation:
         if repeated and len({self._identity(value) for _, value in given}) > 1:
             first = self._identity(given[0][1])
             yield Cause(next(value or call.node for call, value in given if self._identity(value) != first))
+        own_reads = set(self._tracer.reaching.reads(parameter, parameter.arg))
+        for value in filter(None, (value for _, value in repeated)):
+            # `depth + 1` in a call of the function to itself.
+            yield from [Cause(value)] if value not in own_reads and not own_reads.isdisjoint(ast.walk(value)) else []
         yield from self._all(value for _, value in repeated)
 
     def _hands_over_history(self, call: Invocation) -> bool:
@@ -305,7 +314,8 @@ def _mutation_of(alias: ast.expr, key: object) -> ast.AST | None:
     if isinstance(above, ast.AugAssign) and above.target is alias and not isinstance(alias, ast.Name):
         return alias
     name, call = tree.method_call(alias) or ("", None)
-    return call if name in MUTATORS else None
+    keeps_position = isinstance(key, int) and key >= 0 and name in ("append", "extend")
+    return call if name in MUTATORS and not keeps_position else None
 
 
 def _is_lazy(writer: ast.AST) -> bool:

@@ -22,7 +22,8 @@ def _split_prompt(
     end: str = "",
 ) -> tuple[str, str]:
     """A prompt's constant text, and the varying part between the marks."""
-    i, j = prompt.index(after + start) + len(after), prompt.rindex(end)
+    i, j = prompt.find(after + start), prompt.rfind(end)
+    i, j = (i + len(after), j) if 0 <= i <= j else (0, len(prompt))
     return f"{prompt[:i].strip()}\n\n{prompt[j:]}".strip(), prompt[i:j]
 
 

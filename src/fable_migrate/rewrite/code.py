@@ -102,5 +102,9 @@ def is_pure(node: ast.AST) -> bool:
 
 
 def either(test: str, if_true: str, if_false: str) -> str:
-    is_negation = test.startswith("not ") and MARK.fullmatch(test[4:]) is not None
-    return f"{if_false} if {test[4:]} else {if_true}" if is_negation else f"{if_true} if {test} else {if_false}"
+    positive = test[4:].strip("()") if test.startswith("not ") else ""
+    return (
+        f"{if_false} if {positive} else {if_true}"
+        if MARK.fullmatch(positive)
+        else f"{if_true} if {test} else {if_false}"
+    )

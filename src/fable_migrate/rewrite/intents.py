@@ -50,6 +50,19 @@ class RemoveArgument:
 
 
 @dataclass(frozen=True)
+class SetAtCall:
+    """Overrides a key of the dict of arguments on its way into the call, or with no `code`, drops it."""
+
+    request: Request
+    entry: Entry
+    code: str | None
+    needs: Can = Can.NOTHING
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).override(self.entry, self.code, self.needs)
+
+
+@dataclass(frozen=True)
 class AddArgument:
     request: Request
     key: str
@@ -117,14 +130,19 @@ class AddBeta:
 
 @dataclass(frozen=True)
 class CheckReply:
-    """Statements, which may hold `REPLY`, to run as soon as the reply is there."""
+    """A statement, which may hold `REPLY`, to run as soon as the reply is there."""
 
     request: Request
     code: str
+    when: str = ""
 
     def apply(self, plan: Plan) -> None:
-        checks = plan.turn(self.request).checks
-        checks += [self.code] if self.code not in checks else []
+        request = self.request
+        is_gated = request.models.is_mixed and plan.gates.is_possible(request, request.site, ())
+        test = all_of(plan.gates.test(request, request.site) if is_gated else "", self.when)
+        code = f"if {test}:\n    {self.code}" if test else self.code
+        checks = plan.turn(request).checks
+        checks += [code] if code not in checks else []
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,8 @@ class Style:
 
     @cached_property
     def is_annotated(self) -> bool:
-        if self._module.source.is_notebook:
-            return False
-        return re.search(r"\) *-> *[\w\"']|def \w+\([^)=]*\w: *\w", self._text) is not None
+        annotated = len(re.findall(r"\) *-> *[\w\"']|def \w+\([^)=]*\w: *\w(?![^)]*\) *->)", self._text))
+        return not self._module.source.is_notebook and annotated * 2 > len(re.findall(r"\bdef ", self._text))
 
     def width_for(self, line: str, replaced: list[str]) -> int:
         """How long a line may be. Without a stated limit, an edited line may grow a little before it is broken."""

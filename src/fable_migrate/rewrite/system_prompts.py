@@ -15,8 +15,8 @@ from fable_migrate.analysis.tracing.values import Const, Entry
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.arguments import OLD
-from fable_migrate.rewrite.code import ref, tight
-from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.code import quoted, ref, tight
+from fable_migrate.rewrite.gates import is_visible, spread_of
 from fable_migrate.rewrite.intents import (
     AddArgument,
     AppendMessage,
@@ -26,10 +26,12 @@ from fable_migrate.rewrite.intents import (
     RemoveItem,
     Replace,
     SetArgument,
+    SetAtCall,
 )
 from fable_migrate.rewrite.prompts import split_in_source, split_marks
 from fable_migrate.rewrite.turns import HISTORY, Addition
 
+_INSTEAD = "For this reply, follow these instructions instead:\n"
 _NEEDS = Can.SYSTEM_MESSAGE
 
 
@@ -65,7 +67,7 @@ class SystemPrompts:
         for request in self._requests:
             entries = request.given("system")
             if len(entries) > 1 or (entries and not self._is_always_given(request, entries[0])):
-                yield Refuse("`system` is set differently on different paths", entries[-1].value)
+                yield from self._at_the_call(request, entries)
             elif in_turn:
                 yield from self._among_equals(request, entries)
             elif request in others:
@@ -84,6 +86,24 @@ class SystemPrompts:
         code = f"_context_update({HISTORY}, {parted.varying})"
         yield from parted.edits
         yield AppendMessage(request, Addition("update", code, True, _NEEDS, "", parted.uses, parted.prelude))
+
+    def _at_the_call(self, request: Request, entries: list[Entry]) -> Iterator[Intent]:
+        """A `system` that is set in several places is read from the dict of arguments."""
+        spread, first = spread_of(request), entries[0]
+        if len(self._requests) > 1 or not isinstance(spread, ast.Name) or not all(spread in e.through for e in entries):
+            yield Refuse("`system` is set differently on different paths", entries[-1].value)
+            return
+        is_extended = all(
+            isinstance(entry.holder, ast.AugAssign) for entry in entries[1:]
+        ) and request.is_unconditional(first)
+        is_text = isinstance(self._tracer.constant(first.value), str) and is_visible(
+            self._tracer, first.value, request.call
+        )
+        fixed = ref(first.value) if is_extended and is_text else None
+        varying = (
+            f'{ref(spread)}["system"].removeprefix({fixed})' if fixed else f'_prompt_text({ref(spread)}.get("system"))'
+        )
+        yield from self._append(request, _Parted([SetAtCall(request, first, fixed, _NEEDS)], varying, (spread,)))
 
     def _among_equals(self, request: Request, entries: list[Entry]) -> Iterator[Intent]:
         """Requests that take turns with different prompts keep the terms that all of them start with."""
@@ -114,7 +134,11 @@ class SystemPrompts:
             yield AddArgument(request, "system", fixed, request.written("model")[0], _NEEDS)
             return
         yield SetArgument(request, entries[0], fixed, _NEEDS) if fixed else RemoveArgument(request, entries[0], _NEEDS)
-        code = f'{{"role": "system", "content": {ref(entries[0].value)}}}'
+        own = self._whole(request, entries[0]).varying
+        text = (
+            f"{quoted(_INSTEAD)} + {tight(entries[0].value) if own == ref(entries[0].value) else own}" if fixed else own
+        )
+        code = f'{{"role": "system", "content": {text}}}'
         yield AppendMessage(request, Addition("update", code, uses=(entries[0].value,)))
 
     def _whole(self, request: Request, entry: Entry) -> _Parted:

@@ -17,7 +17,7 @@ from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
 from fable_migrate.rewrite.arguments import OLD
-from fable_migrate.rewrite.code import condition_of, negated, ref
+from fable_migrate.rewrite.code import condition_of, either, negated, ref
 from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.intents import AddArgument, AddBeta, AppendMessage, Intent, Refuse, Restate, SetArgument
 from fable_migrate.rewrite.turns import HISTORY, Addition
@@ -93,7 +93,7 @@ class ToolLists:
             for choice in choices:
                 yield SetArgument(request, choice, f"{_NONE} if {off} else {OLD}")
             if not choices:
-                code = _NONE if len(empty) == len(options) else f'{_NONE} if {off} else {{"type": "auto"}}'
+                code = _NONE if len(empty) == len(options) else either(off, _NONE, '{"type": "auto"}')
                 yield AddArgument(request, "tool_choice", code, entry)
             if not request.is_unconditional(entry):
                 yield Refuse("`tools` is set only on some paths", entry.value)

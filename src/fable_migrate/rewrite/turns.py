@@ -7,6 +7,7 @@ retry would double them, and a failure would leave one between two user turns.
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,16 +15,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation, Store
 from fable_migrate.analysis.headers import betas_sent
+from fable_migrate.analysis.lifetime import Chain
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import scope_of
-from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
 from fable_migrate.analysis.tracing.values import Entry
 from fable_migrate.analysis.transients import find_transient
 from fable_migrate.analysis.tree import parent
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.betas import add_betas
-from fable_migrate.rewrite.code import Refusal, all_of, branch, is_pure, ref, tight
+from fable_migrate.rewrite.code import Refusal, all_of, branch, can_repeat, is_pure, ref, tight
 from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.readers import adapt_readers
 
@@ -182,6 +184,8 @@ class Turn:
             return ref(sent)
         lists = [node for node in ast.walk(sent) if any(node in c.alias_set for c in self._conversations)]
         plain = next((node for node in lists if tree.is_plain(node)), None)
+        if plain is None and isinstance(sent, ast.Call) and can_repeat(sent):
+            return ref(sent)
         if plain is None and not isinstance(sent, ast.List):
             raise Refusal("the history is computed anew for each request", sent)
         return ref(plain) if plain else "[]"
@@ -235,8 +239,14 @@ class Turn:
         """Stores the additions just before the reply. Returns a statement if that must follow the request instead."""
         turn, function = store.turn, tree.function_of(place)
         holder = parent(turn)
-        chain = next((c for c in conversation.lifetime.chains(turn) if tree.function_of(c[0]) is function), None)
-        if (chain and tree.start(chain[0]) > tree.start(place)) or (chain and tree.contains(chain[0], place)):
+        if store.is_conversion:
+            raise Refusal("the turns are kept in another form, which may have no place for a system message", turn)
+        chains = [chain for chain in conversation.lifetime.chains(turn) if tree.function_of(chain[0]) is function]
+        later = [chain for chain in chains if tree.end(chain[0]) > tree.start(place)]
+        # One method may store every role's turns; the call that is handed the reply is the one.
+        replies = {*self._request.reply.wholes, *self._request.reply.contents}
+        chain = next(iter([c for c in later if not replies.isdisjoint(ast.walk(c[0]))] or later[-1:]), None)
+        if chain:
             if tree.contains(chain[0], place):
                 raise Refusal("the reply is stored by the statement that requests it", turn)
             # A reply that is stored once for each of its calls gets the additions only the first time.
@@ -247,7 +257,8 @@ class Turn:
                 self._plan.draft(holder).add_item(holder, f"*{name}", before=turn)
                 return None
             receiver = getattr(getattr(holder, "func", None), "value", None) if len(chain) == 1 else None
-            target = ref(receiver) if receiver and tree.is_plain(receiver) else self._same_list(store, sent, history)
+            receiver = receiver if receiver and tree.is_plain(receiver) else None
+            target = ref(receiver) if receiver else _through_method(chain) or self._same_list(store, sent, history)
             self._plan.draft(place).before(
                 tree.statement_of(chain[0]), f"{target}.extend({name})" + f"\n{name} = []" * is_repeated
             )
@@ -307,6 +318,20 @@ def reply_arrivals(request: Request) -> list[ast.expr]:
         ):
             found.append(node)
     return found
+
+
+def _through_method(chain: Chain) -> str | None:
+    """Code for the list behind `memory.add(...)`, when that method appends to an attribute of its own."""
+    call, growth = chain[0], growth_adding(chain[-1])
+    owner = call.func.value if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) else None
+    slot = tree.dotted(growth.target) if growth else ""
+    method = tree.function_of(chain[-1])
+    adds_once = (
+        method is not None and sum(tree.called_name(n) == "append" for n in tree.walk_body(method, ast.Call)) == 1
+    )
+    if len(chain) == 2 and owner and tree.is_plain(owner) and adds_once and re.fullmatch(r"self\.(?!__)\w+", slot):
+        return ref(owner) + slot.removeprefix("self")
+    return None
 
 
 def _joining(code: str) -> str:

@@ -193,6 +193,8 @@ def _see_through(call: ast.Call) -> Invocation:
     position = _RUNNERS.get(tree.called_name(call))
     if position is not None and len(call.args) > position and _may_be_function(call.args[position]):
         return Invocation(call, call.args[position], tuple(call.args[position + 1 :]), tuple(call.keywords))
+    if tree.called_name(call) == "map" and len(call.args) > 1 and _may_be_function(call.args[0]):
+        return Invocation(call, call.args[0], (ast.Starred(call.args[1]),), ())
     if tree.called_name(call) in ("Thread", "Process") and (target := tree.keyword(call, "target")):
         return Invocation(call, target, tuple(getattr(tree.keyword(call, "args"), "elts", ())), ())
     return Invocation(call, call.func, tuple(call.args), tuple(call.keywords))

@@ -143,6 +143,9 @@ class Containers:
                     yield from (replace(entry, through=(*entry.through, arm)) for entry in entries)
                 elif not isinstance(value, Const | Override):
                     yield Entry(None, arm, frame, parent(node) or node)
+                    yield from (
+                        self._tracer.outside.config_entries(value, arm, frame) if isinstance(value, Opaque) else ()
+                    )
 
     def _keyed(self, key: ast.expr, value: ast.expr, frame: Frame | None, holder: ast.AST) -> Entry:
         return Entry(self._tracer.constant(key, frame), value, frame, holder, key)
@@ -177,6 +180,11 @@ class Containers:
             if isinstance(above, ast.Subscript) and above.value is alias:
                 if value := tree.assigned_value(above):
                     yield self._keyed(above.slice, value, frame, tree.statement_of(above))
+                elif isinstance(step := parent(above), ast.AugAssign) and tree.literal(above.slice) in (
+                    "system",
+                    "tools",
+                ):
+                    yield from [self._keyed(above.slice, step.value, frame, step)] if step.target is above else []
                 elif isinstance(above.ctx, ast.Del):
                     yield replace(self._keyed(above.slice, above, frame, tree.statement_of(above)), removes=True)
             elif isinstance(above, ast.AugAssign) and above.target is alias and isinstance(above.op, ast.BitOr):

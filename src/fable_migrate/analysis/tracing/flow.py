@@ -110,7 +110,7 @@ class Flow:
 
     def _successors(self, step: _Step) -> Iterable[_Step]:
         # A step rests on the rough tracer's settled answers, unless it is the rough tracer's own or a return.
-        if self._tracer.is_rough or isinstance(parent(step.node), ast.Return | ast.Lambda | ast.Yield):
+        if self._tracer.is_rough or isinstance(parent(step.node), ast.Return | ast.Lambda | ast.Yield | ast.YieldFrom):
             return self._next(step)
         if step not in self._known:
             self._known[step] = tuple(self._next(step))
@@ -132,6 +132,8 @@ class Flow:
             yield from self._returned(step, above)
         elif isinstance(above, ast.Yield):
             yield from self._returned(step.inside(node, ANY), above)
+        elif isinstance(above, ast.YieldFrom) and step.keys:
+            yield from self._returned(step, above)
         elif isinstance(above, ast.arguments):
             yield from self._as_default(step, above)
         elif isinstance(above, ast.keyword) or (isinstance(above, ast.Call) and node is not above.func):
@@ -166,7 +168,7 @@ class Flow:
             yield step.at(above)
         elif isinstance(above, ast.AugAssign):
             yield from self._into(above.target, step)
-        elif call and name in ("get", "pop", "setdefault", "popleft"):
+        elif call and name in ("get", "pop", "setdefault", "popleft", "result"):
             if not call.args or self._selects(call.args[0], step.keys[0]):
                 yield step.taken_out(call)
         elif call and name in ("copy", "values", "items"):
@@ -240,7 +242,10 @@ class Flow:
             yield from self._in_attribute(cls, function.name, step)
         else:
             callers = self._tracer.calls.callers(function)
-            yield from (step.at(call.node) for call, _ in callers)
+            for call, _ in callers:
+                # A future, or the results of a map, holds the value.
+                is_held = tree.called_name(call.node) in ("submit", "map") and call.func is not call.node.func
+                yield step.inside(call.node, ANY) if is_held else step.at(call.node)
             # A retry or timeout wrapper from a library hands back what the lambda returns.
             if isinstance(function, ast.Lambda) and isinstance(cls, ast.Call) and not callers:
                 is_factory = tree.called_name(cls) in ("defaultdict", "map")

@@ -11,12 +11,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.scopes import body_scope, module_of, source_text
+from fable_migrate.analysis.scopes import body_scope, implied_item, module_of, source_text
 from fable_migrate.analysis.tracing.calls import default_of, owner_of
 from fable_migrate.analysis.tracing.values import (
     Built,
     Class,
     Const,
+    Entry,
     Frame,
     Function,
     Instance,
@@ -43,6 +44,7 @@ _NAMESPACE = re.compile(r".*(parse_args\(\)|parse_known_args\(\)\[0\]|argparse\.
 class Outside:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
+        self._reads: dict[tuple[ast.expr, str], ast.expr] = {} if tracer.is_rough else tracer.rough.outside._reads
         self._slots: dict[object, defaultdict[str, list[ast.Attribute | ast.Subscript]]] = {}
 
     def call_result(self, target: Opaque, call: ast.Call, frame: Frame | None) -> list[Value] | None:
@@ -130,16 +132,26 @@ class Outside:
                 yield from self._tracer.member(module, read.id)
 
     def _from_config_file(self, value: Opaque) -> Iterator[Value]:
+        return (_configured(value.node, found) for found in self._config_values(value, []))
+
+    def config_entries(self, section: Opaque, spread: ast.expr, frame: Frame | None) -> Iterator[Entry]:
+        """The scalars of a config file's section that is passed whole, as in `**config["writer"]`."""
+        for key in dict.fromkeys(found.keys[-1] for found in self._config_values(section, ["*"])):
+            if (spread, key) not in self._reads:
+                self._reads[spread, key] = implied_item(spread, key)
+            yield Entry(key, self._reads[spread, key], frame, parent(spread) or spread, spread, through=(spread,))
+
+    def _config_values(self, value: Opaque, below: list[str]) -> Iterator[ConfigValue]:
         match = _CONFIG_FILE.fullmatch(value.path)
-        keys = [item or attribute for item, attribute in _KEY.findall(match[1])] if match else []
-        if not keys or (keys[-1] == "*" and len(keys) == 1) or not _loads_a_file(value):
+        keys = [*(item or attribute for item, attribute in _KEY.findall(match[1])), *below] if match else []
+        if not keys or (keys == ["*"] and not below) or not _loads_a_file(value):
             return
-        everything = [found for group in self._by_last_key.values() for found in group]
+        everything = (found for group in self._by_last_key.values() for found in group)
         for candidate in everything if keys[-1] == "*" else self._by_last_key.get(keys[-1].lower(), []):
             pairs = zip(keys, candidate.keys, strict=False)
             is_at_path = len(keys) == len(candidate.keys) and all(a == b or "*" in (a, b) for a, b in pairs)
             if is_at_path and not candidate.is_private and self._is_opened(candidate.path):
-                yield _configured(value.node, candidate)
+                yield candidate
 
     def _is_opened(self, path: str) -> bool:
         """Whether the code names the file, a file that it is a template of, or its folder."""

@@ -47,7 +47,9 @@ class Results:
         if tree.called_name(node) == "partial":
             yield from self._tracer.values(call.func, frame)
             return
-        if isinstance(call.func, ast.Attribute):
+        if tree.called_name(node) == "map" and call.func is not node.func:
+            yield Opaque(node, "map()")
+        elif isinstance(call.func, ast.Attribute):
             for receiver in self._tracer.values(call.func.value, frame):
                 if (found := self._builtin_method(receiver, call.func.attr, node, frame)) is not None:
                     yield from found

@@ -135,3 +135,7 @@ class Entry:
     removes: bool = False
     through: tuple[ast.expr, ...] = ()
     """The spreads that carry it to the dict that was asked about."""
+
+    @property
+    def is_in_config(self) -> bool:
+        return self.key_node in self.through
