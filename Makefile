@@ -40,7 +40,7 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 # Only SDK 0.x still takes `temperature=`, so the programs that use it run there.
 $(OLD_SDK)/.installed:
 	$(PYTHON) -m venv $(OLD_SDK)
-	$(OLD_SDK)/bin/python $(PIP) anthropic==0.121.0
+	$(OLD_SDK)/bin/python $(PIP) "anthropic[vertex]==0.121.0"
 	touch $@
 
 $(FRAMEWORKS)/.installed: tests/frameworks/requirements.txt
