@@ -6,6 +6,7 @@ Exits 1 if a goal is missed, and 2 if a command fails.
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import platform
 import subprocess
@@ -178,6 +179,9 @@ def main() -> int:
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
 
+    # pip compiles what it installs, the peers included, but not an editable install.
+    for folder in ("src", "codemods"):
+        compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores.")
     print(f"Median of {options.repeats}. A ratio is the row's first command divided by that one.\n")
     print("| Row | Command | Seconds | Peak MB | Time ratio | Memory ratio | Goals |\n|---|---|--:|--:|--:|--:|---|")

@@ -17,6 +17,7 @@ from fable_migrate.project import Project
 SMALL_PROJECT_BYTES = 4_000_000
 """Up to this size, a name is looked for in every file."""
 MAX_FILES_FOR_A_NAME = 12
+_SDK_IMPORT = re.compile(rb"import anthropic\b|from anthropic[.\w]* import")
 _GENERIC_FOLDERS = {"", "src", "lib"}
 
 
@@ -47,8 +48,11 @@ class Codebase:
 
     def check_readable(self) -> None:
         """A file that mentions Claude and does not parse is reported, whether or not a trail leads there."""
-        imports = ("import anthropic", "from anthropic")
-        for path in self.claude_paths if self.is_small else self.project.containing(*imports, within=self.claude_paths):
+        paths = self.claude_paths
+        if not self.is_small:
+            importing = self.project.containing("import anthropic", "from anthropic", within=paths)
+            paths = [path for path in importing if self.project.matches(path, _SDK_IMPORT)]
+        for path in paths:
             self.project.load(path)
 
     def named(self, name: str, home: Module, shape: str) -> Iterator[ast.AST]:

@@ -43,9 +43,8 @@ def unreached_ids(survey: Survey) -> Iterator[ast.AST | ConfigValue]:
             is_reply = any(s.keys[-1:] in [("role",), ("stop_reason",)] for s in survey.project.config_siblings(value))
             yield from [] if is_reply else [value]
     codebase = survey.tracer.codebase
-    paths = [
-        path for path in codebase.claude_paths if not is_test_path(path) and survey.project.matches(path, _ASSIGNMENT)
-    ]
+    naming = survey.project.containing("claude-", within=codebase.claude_paths)
+    paths = [path for path in naming if not is_test_path(path) and survey.project.matches(path, _ASSIGNMENT)]
     for module in codebase.modules(paths):
         keywords = (node for name in _KEYWORDS for node in module.named(name) if isinstance(node, ast.keyword))
         written = [keyword.value for keyword in keywords if _calls_a_library(survey, keyword)]

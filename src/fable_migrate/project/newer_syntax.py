@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
@@ -49,6 +50,7 @@ class _Parser(ast.NodeTransformer):
         self._text = text
         self._lines = lines or Lines(text)
         self._repairs: dict[tuple[type, int, int], _Repair] = {}
+        self._lines_to_repair: list[int] = []
         self._dropped: set[int] = set()
         """Where the tokens inside type parameters start."""
 
@@ -60,15 +62,23 @@ class _Parser(ast.NodeTransformer):
         tree = ast.parse(apply_edits(source, sorted(masks, key=lambda mask: mask.start)))
         if offset:
             _shift(tree, *self._lines.position(offset))
+        self._lines_to_repair = sorted(line for _, line, _ in self._repairs)
         self.visit(tree)
         if self._repairs:
             raise SyntaxError("invalid syntax")
         return tree
 
     def visit(self, node: ast.AST) -> ast.AST | None:
+        if isinstance(node, ast.stmt) and not self._needs_repair(node):
+            return node
         self.generic_visit(node)
         repair = self._repairs.pop((type(node), getattr(node, "lineno", 0), getattr(node, "col_offset", 0)), None)
         return repair(node) if repair else node
+
+    def _needs_repair(self, statement: ast.stmt) -> bool:
+        first = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+        lines = self._lines_to_repair
+        return bisect_left(lines, first) < bisect_right(lines, statement.end_lineno or first)
 
     def _expect(self, kind: type, offset: int, repair: _Repair) -> None:
         self._repairs[kind, *self._lines.position(offset)] = repair

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress, repeat
 from pathlib import Path
+
+import stringzilla
 
 from fable_migrate.project.config.file import ConfigFile, read_config
 from fable_migrate.project.config.values import ConfigValue
@@ -81,17 +84,21 @@ class Project:
         """The Python paths whose code holds any of the needles: sorted, or in the order of `within`."""
         if within is None:
             return sorted(frozenset[str]().union(*map(self._paths_holding, needles)))
-        encoded = [needle.encode() for needle in needles]
-        return [path for path in within if any(map(self._code.get(path, b"").__contains__, encoded))]
+        paths = list(within)
+        codes = [self._code.get(path, b"") for path in paths]
+        found = set[str]().union(*(_holding(needle, paths, codes) for needle in needles))
+        return [path for path in paths if path in found]
 
     def _paths_holding(self, needle: str) -> frozenset[str]:
         if needle not in self._hits:
-            encoded = needle.encode()
-            self._hits[needle] = frozenset([path for path, code in self._code.items() if encoded in code])
+            self._hits[needle] = frozenset(_holding(needle, self._code, self._code.values()))
         return self._hits[needle]
 
     def matches(self, path: str, pattern: re.Pattern[bytes]) -> bool:
         return path in self._code and pattern.search(self._code[path]) is not None
+
+    def find_all(self, path: str, pattern: re.Pattern[bytes]) -> list[bytes]:
+        return pattern.findall(self._code.get(path, b""))
 
     def load(self, path: str) -> SourceFile | None:
         """None if the project has no such file, or if it is unreadable, which `skipped` then explains."""
@@ -170,3 +177,8 @@ class Project:
             project._configs = self._configs
         project._read_code()
         return project
+
+
+def _holding(needle: str, paths: Iterable[str], codes: Iterable[bytes]) -> Iterable[str]:
+    """StringZilla searches several times faster than `in`, and a large project is searched dozens of times."""
+    return compress(paths, map(stringzilla.contains, codes, repeat(needle.encode())))

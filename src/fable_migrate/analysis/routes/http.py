@@ -17,6 +17,7 @@ from fable_migrate.api import platforms
 
 HTTP = Route("http")
 _ENDPOINT = re.compile(r"(?:^|/)messages(/count_tokens)?/?(?:\?.*)?$")
+_URL_CONSTANT = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*([A-Z_]{4,}|\w+_url)\b[^=\n]*=[^\n]*v1/messages["']""")
 _POSTS = r"\.(?:post|stream|request)\(|Request\("
 
 
@@ -30,9 +31,8 @@ def find(tracer: Tracer) -> Iterator[Request]:
 def _candidates(tracer: Tracer) -> list[Module]:
     """Files that post, and name the endpoint, its headers, or a constant that holds it."""
     project, claude = tracer.codebase.project, tracer.codebase.claude_paths
-    naming = tracer.codebase.modules(project.containing('v1/messages"', "v1/messages'", within=claude)[:40])
-    pattern = r"""(?m)^\s*([A-Z_]{4,}|\w+_url)\b[^=\n]*=[^\n]*v1/messages["']"""
-    constants = [name for module in naming for name in re.findall(pattern, module.source.text)]
+    naming = project.containing('v1/messages"', "v1/messages'", within=claude)
+    constants = [name.decode() for path in naming for name in project.find_all(path, _URL_CONSTANT)]
     needles = (
         'v1/messages"',
         "v1/messages'",

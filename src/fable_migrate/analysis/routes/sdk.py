@@ -23,6 +23,7 @@ BATCH = Route("batch")
 _METHODS = ("create", "stream", "parse", "count_tokens", "tool_runner")
 _RESOURCE = re.compile(r"\.messages(\.with_\w+_response)?(\.batches)?(\.with_\w+_response)?$")
 _CALL_SHAPE = r"\.messages\b[\s\\)]*(?:\.\s*(?:create|stream|parse|count_tokens|tool_runner|batches|with_)|if |else )"
+_METHOD_OF_A_VARIABLE = re.compile(rf"\.(?:{'|'.join(_METHODS)})\s*[(,]".encode())
 _CLIENT = re.compile(r"anthropic\.(?:[\w.]+\.)?(?:Async)?(?:Anthropic|Client)(\w*)\(\)")
 _PLATFORMS = {
     "Bedrock": platforms.BEDROCK,
@@ -38,7 +39,10 @@ _LOOK_ALIKE_KEYS = {"to", "from_", "body", "thread_id", "role", "channel", "resp
 
 def find(tracer: Tracer) -> Iterator[Request]:
     codebase = tracer.codebase
-    aliasing = modules_with(tracer, r"[=(,]\s*[\w.]+\.messages\s*[\r\n),]", ".messages", within=codebase.claude_paths)
+    project = codebase.project
+    holding = project.containing(".messages", within=codebase.claude_paths)
+    calling = [path for path in holding if project.matches(path, _METHOD_OF_A_VARIABLE)]
+    aliasing = modules_with(tracer, r"[=(,]\s*[\w.]+\.messages\s*[\r\n),]", ".messages", within=calling)
     for module in dict.fromkeys([*modules_with(tracer, _CALL_SHAPE, ".messages"), *aliasing]):
         for reference in references(module, *_METHODS):
             if isinstance(reference, ast.Attribute):

@@ -1,0 +1,107 @@
+"""A history is the same history behind a method, a recursive call, a file or a database."""
+
+from conversations.checks import assert_left_alone, assert_repaired, findings
+from programs import call, migrate, run_program
+
+ASK = "client.messages.create(model=MODEL, max_tokens=16000"
+
+
+def assert_blocks(folder, rule):
+    report = migrate(folder)
+    assert run_program(folder).rejections, "the program works, so nothing should block it"
+    assert rule in {blocker["rule"] for blocker in findings(report, "blocker")}
+
+
+def test_turns_stored_through_a_method(program):
+    folder = program(f"""
+        class Ledger:
+            def __init__(self):
+                self.turns = []
+
+            def add(self, role, content):
+                self.turns.append({{"role": role, "content": content}})
+
+        ledger = Ledger()
+        for asked, question in enumerate(QUESTIONS):
+            ledger.add("user", question)
+            reply = {ASK}, system=f"You work in a library. This is question {{asked}}.", messages=ledger.turns)
+            ledger.add("assistant", reply.content)
+            print(text_of(reply))
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_tool_loop_written_as_recursion(program):
+    folder = program(f"""
+        def work(log, step):
+            system = f"You work in a library. This is step {{step}}."
+            reply = {ASK}, system=system, tools=TOOLS, messages=log)
+            log.append({{"role": "assistant", "content": reply.content}})
+            if not results(reply):
+                return text_of(reply)
+            log.append({{"role": "user", "content": results(reply)}})
+            return work(log, step + 1)
+
+        print(work([{{"role": "user", "content": QUESTIONS[0]}}], 1))
+        """)
+    assert_repaired(folder, "system-rebuild", replies=[call("lookup", title="Emma"), call("renew", title="Emma")])
+
+
+def test_a_window_read_back_from_a_database(program):
+    folder = program(f"""
+        import sqlite3
+
+        db = sqlite3.connect(":memory:")
+        db.execute("CREATE TABLE turns (id INTEGER PRIMARY KEY, role TEXT, content TEXT)")
+
+        def save(role, content):
+            db.execute("INSERT INTO turns (role, content) VALUES (?, ?)", (role, json.dumps(content)))
+
+        def recent():
+            rows = db.execute("SELECT role, content FROM turns ORDER BY id DESC LIMIT 3").fetchall()
+            return [{{"role": role, "content": json.loads(content)}} for role, content in reversed(rows)]
+
+        for question in QUESTIONS:
+            save("user", question)
+            reply = {ASK}, messages=recent())
+            save("assistant", [block.model_dump(exclude_none=True) for block in reply.content])
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_prompt_that_changes_only_with_a_fresh_history_stays(program):
+    folder = program(f"""
+        for shelf in ("poetry", "travel"):
+            log = []
+            system = f"You work in a library. You look after {{shelf}}."
+            for question in QUESTIONS[:2]:
+                log.append({{"role": "user", "content": question}})
+                reply = {ASK}, system=system, messages=log)
+                log.append({{"role": "assistant", "content": reply.content}})
+                print(text_of(reply))
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_prompt_kept_as_the_first_item_and_sliced_off_is_no_window(program):
+    folder = program(f"""
+        log = [{{"role": "system", "content": "You work in a library."}}]
+        for question in QUESTIONS:
+            log.append({{"role": "user", "content": question}})
+            reply = {ASK}, system=log[0]["content"], messages=log[1:])
+            log.append({{"role": "assistant", "content": reply.content}})
+            print(text_of(reply))
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_slice_that_is_only_shown_stays(program):
+    folder = program(f"""
+        log = []
+        for question in QUESTIONS:
+            log.append({{"role": "user", "content": question}})
+            reply = {ASK}, messages=log)
+            log.append({{"role": "assistant", "content": reply.content}})
+            print([turn["role"] for turn in log[-3:]])
+        """)
+    assert_left_alone(folder)
