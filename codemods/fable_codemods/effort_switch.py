@@ -88,7 +88,7 @@ def _as_message(request: Request, entries: list[Entry], default: str) -> Iterato
         effort, uses = ref(entries[0].value), (entries[0].value,)
         yield RemoveItem(entries[0].value)
     elif entries:
-        yield Refuse("`output_config` is set on some paths only, or shared", entries[0].value)
+        yield Refuse("`output_config` is built apart from the request, or set on some paths only", entries[0].value)
     code = f"_effort_update({HISTORY}, {effort})"
     yield AppendMessage(request, Addition("effort_update", code, True, Can.EFFORT_MESSAGE, uses=uses))
     yield AddBeta(request, Beta.EFFORT_MESSAGE, Can.EFFORT_MESSAGE)

@@ -6,6 +6,7 @@ from fable_codemods import _pages
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.models import Selection
 from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.routes.common import texts_in
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.unreached import unreached_ids
 from fable_migrate.api import platforms
@@ -64,6 +65,12 @@ def _override_note(selection: Selection, where: Where, requests: tuple[Request, 
     )
 
 
+def _needs_profile(request: Request) -> bool:
+    """Not if a prefix is added at run time, as in `f"{region}.{model}"`."""
+    texts = (text for node in request.models.written for text in texts_in(request.tracer, node))
+    return any(platform.needs_profile for platform in request.platforms) and not any(t.endswith(".") for t in texts)
+
+
 def _platform_items(selection: Selection, where: Where, requests: tuple[Request, ...]) -> Iterator[Diagnosis]:
     assert selection.target
     reached = {platform for request in requests for platform in request.platforms}
@@ -74,7 +81,7 @@ def _platform_items(selection: Selection, where: Where, requests: tuple[Request,
         yield Diagnosis(
             Status.REVIEW, where, "The Bedrock profile may not exist", message, f"Check it. If not: {choose}", requests
         )
-    elif selection.id.on_bedrock and not profile and any(platform.needs_profile for platform in reached):
+    elif selection.id.on_bedrock and not profile and any(map(_needs_profile, requests)):
         message = f"InvokeModel and Converse serve {selection.target.name} only through an inference profile."
         # While the ID itself is being moved, this edit would clash; `--accept` then makes it in a second pass.
         patch = () if selection.changes else (SetLiteral(selection.origin, f"{known[0]}.{selection.id.text}"),)

@@ -52,6 +52,8 @@ def _positions(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
         picks = [(c, pick) for c in contents if isinstance(pick := parent(c), ast.Subscript) and _index(c) is not None]
         if any(_expects_thinking(pick) for _, pick in picks):
             continue
+        # A cache marker goes on the outgoing turn, which only shares a list with the replies.
+        picks = [(c, pick) for c, pick in picks if not _gets_cache_marker(pick)]
         for content, pick in picks:
             if fix := _pick(request, content, pick):
                 yield fix
@@ -67,6 +69,13 @@ def _index(content: ast.expr) -> int | None:
     is_read = isinstance(pick, ast.Subscript) and pick.value is content and isinstance(pick.ctx, ast.Load)
     index = tree.literal(pick.slice) if isinstance(pick, ast.Subscript) and is_read else None
     return index if isinstance(index, int) else None
+
+
+def _gets_cache_marker(pick: ast.Subscript) -> bool:
+    read = tree.read_from(pick)
+    return (read is not None and read[1] == "cache_control") or tree.dict_item(
+        parent(pick), "cache_control"
+    ) is not None
 
 
 def _expects_thinking(pick: ast.Subscript) -> bool:

@@ -12,7 +12,7 @@ from fable_migrate.api import errors
 from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import condition_of, either, quoted, ref
+from fable_migrate.rewrite.code import condition_of, either, is_pure, quoted, ref
 from fable_migrate.rewrite.intents import (
     AddArgument,
     AddItem,
@@ -114,6 +114,8 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
     if all(option in off and _kinds(request, option) <= {*_OFF} for option in options):
         yield RemoveArgument(request, entry, Can.EFFORT)
         when = ""
+    elif (kept := _adaptive_arm(request, options, off)) and (when := _off_guards(request, off)):
+        yield SetArgument(request, entry, ref(kept))
     else:
         yield from _adaptive(survey, request, [o for o in off if "enabled" not in _kinds(request, o)], is_read=False)
         is_by_value = _decided_at_call(request, options)
@@ -131,6 +133,14 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
         yield AddArgument(request, "output_config", f'{{"effort": {effort}}}', entry, Can.EFFORT)
     elif config and (test := _added_when(off[0], config.value)) is not None:
         yield MergeKey(request, config.value, "effort", effort, Can.EFFORT, test)
+
+
+def _adaptive_arm(request: Request, options: list[Option], off: list[Option]) -> ast.expr | None:
+    """The other arm of `adaptive if hard else disabled`, which can stand for both."""
+    others = [option for option in options if option not in off]
+    is_pair = len(others) == len(off) == 1 and others[0].arm is not off[0].arm and not request.models.needs_gate()
+    is_adaptive = is_pair and _kinds(request, others[0]) == {"adaptive"} and isinstance(others[0].arm, ast.Dict)
+    return others[0].arm if is_adaptive and is_pure(off[0].entry.value) and not request.models.overrides else None
 
 
 def _off_guards(request: Request, off: list[Option]) -> str:

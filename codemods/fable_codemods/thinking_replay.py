@@ -72,9 +72,9 @@ def _raising(request: Request) -> Iterator[Diagnosis]:
         yield Diagnosis(
             Status.FIXED, conversion.loop.iter, title, message, _ACTION, (request,), patch, unlocks_more=True
         )
-    for statement, loop, block, keep in raises_on_thinking(request):
-        is_object = request.reply.holds_objects(loop.iter)
-        fix: Intent = Replace(loop.iter, f"{'_answer_blocks' if is_object else '_answer_dicts'}({ref(loop.iter)})")
+    for statement, content, block, keep in raises_on_thinking(request):
+        is_object = request.reply.holds_objects(content)
+        fix: Intent = Replace(content, f"{'_answer_blocks' if is_object else '_answer_dicts'}({ref(content)})")
         if keep is not None and is_object:
             fix = AddStatement(statement, _keeping(block, keep), before=True)
         message = "Replies can now hold thinking blocks, and this code raises on a block of an unknown type."

@@ -17,14 +17,17 @@ from fable_migrate.analysis.variation import Variation
 from fable_migrate.api import errors
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.tool_lists import ToolLists
+from fable_migrate.rewrite.tool_lists import ToolLists, withdrawal
 from fable_migrate.rule import Example, Rule
 
 
 @each_conversation
 def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
     requests, variation = bound_requests(conversation), Variation(conversation)
-    causes = {request: cause_of_change(variation, request.given("tools")) for request in requests}
+    causes = {
+        request: cause_of_change(variation, request.given("tools")) or withdrawal(variation, request)
+        for request in requests
+    }
     differing = [request for request in requests if not request.sends_same(requests[0], "tools")]
     cause = max(filter(None, causes.values()), key=lambda found: found.certain, default=None)
     if not cause and not differing:

@@ -45,7 +45,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
 
 def _keep(conversation: Conversation, request: Request, transient: Transient) -> Iterator[Intent]:
     message, stored = transient.message, transient.stored_instead
-    history = _history_before(request, message)
+    sent, history = request.given("messages")[0].value, _history_before(request, message)
     if transient.replaces_last:
         yield Refuse("it is a changed copy of a turn that is already stored")
     elif any(edit.moves_turns for edit in find_edits(conversation)):
@@ -62,6 +62,9 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
     elif stored:
         is_seen = isinstance(message, ast.Name) and is_visible(request.tracer, message, stored)
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
+    elif isinstance(sent, ast.BinOp) and isinstance(sent.right, ast.Name):
+        extra = Addition("extra", f"list({ref(sent.right)})", True, Can.NOTHING, uses=(sent.right,), is_system=False)
+        yield AppendMessage(request, extra, sent.left)
     elif history is None:
         yield KeepSent(request, message)
     elif (words := _own_words(request, message)) and all(r.accepts(Beta.CLEAR_AT) for r in conversation.moving):

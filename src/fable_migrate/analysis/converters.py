@@ -10,7 +10,7 @@ from fable_migrate.analysis.block_reads import unchecked_loops
 from fable_migrate.analysis.evaluation import Unknown, assuming
 from fable_migrate.analysis.replies import thinking_block
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, turns_holding
+from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, mapped_lists, turns_holding
 from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tree import parent
 
@@ -28,25 +28,33 @@ def stored_conversions(request: Request) -> list[Conversion]:
     return list(filter(is_stored, conversions(request.tracer, request.reply)))
 
 
-def raises_on_thinking(request: Request) -> Iterator[tuple[ast.Raise, _Loop, ast.expr, ast.AST | None]]:
-    """Each `raise` that a thinking block reaches, its loop and block, and the converter or list that should keep it."""
+def raises_on_thinking(request: Request) -> Iterator[tuple[ast.Raise, ast.expr, ast.expr, ast.AST | None]]:
+    """Each `raise` that a thinking block reaches, the content and block, and the converter or list to keep it."""
     for loop, target in request.reply.loops():
         blocks = request.reply.block_uses(target)
-        evaluator = assuming(request.tracer, blocks, thinking_block())
         converters = dict.fromkeys(
             tree.function_of(block) for block in blocks if not tree.contains(parent(loop) or loop, block)
         )
         for owner in filter(None, [loop, *converters]):
-            for statement in tree.walk_body(owner, ast.Raise):
-                guards = [(test, wanted) for test, wanted in tree.guards(statement) if tree.contains(owner, test)]
-                outcomes = [(evaluator.value(test), wanted) for test, wanted in guards]
-                is_reached = guards and all(not isinstance(o, Unknown) and bool(o) == wanted for o, wanted in outcomes)
-                in_handler = any(
-                    isinstance(a, ast.ExceptHandler) and tree.contains(owner, a) for a, _ in tree.enclosing(statement)
-                )
-                if is_reached and not in_handler:
-                    block = next(block for block in blocks if tree.contains(owner, block))
-                    yield statement, loop, block, _keeper(request, loop, owner)
+            for statement, block in _raises(request, owner, blocks):
+                yield statement, loop.iter, block, _keeper(request, loop, owner)
+    for content, converter, blocks in request.reply.mappings():
+        for statement, block in _raises(request, converter, blocks):
+            is_stored = turns_holding(request.tracer.flow.all_aliases(mapped_lists(content)))
+            yield statement, content, block, converter if is_stored else None
+
+
+def _raises(request: Request, owner: ast.AST, blocks: list[ast.expr]) -> Iterator[tuple[ast.Raise, ast.expr]]:
+    evaluator = assuming(request.tracer, blocks, thinking_block())
+    for statement in tree.walk_body(owner, ast.Raise):
+        guards = [(test, wanted) for test, wanted in tree.guards(statement) if tree.contains(owner, test)]
+        outcomes = [(evaluator.value(test), wanted) for test, wanted in guards]
+        is_reached = guards and all(not isinstance(o, Unknown) and bool(o) == wanted for o, wanted in outcomes)
+        in_handler = any(
+            isinstance(a, ast.ExceptHandler) and tree.contains(owner, a) for a, _ in tree.enclosing(statement)
+        )
+        if is_reached and not in_handler:
+            yield statement, next(block for block in blocks if tree.contains(owner, block))
 
 
 def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:

@@ -15,7 +15,7 @@ from fable_migrate.analysis.scopes import is_test_path, module_of, source_text
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Built
+from fable_migrate.analysis.tracing.values import Built, Class
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api.model_ids import parse_model_id
 from fable_migrate.results import Place
@@ -50,6 +50,8 @@ def lookups(survey: Survey, selection: Selection) -> Iterator[Lookup]:
     assert selection.target
     tracer, new_id = survey.tracer, selection.id.respell(selection.target)
     for holder in _holders(survey, selection):
+        if isinstance(match := parent(holder), ast.Match):
+            yield from _missing_case(match, selection, new_id)
         for source, use, fails, is_allowlist in _uses(tracer, holder):
             for table in _tables(tracer, source):
                 keys = (
@@ -64,6 +66,16 @@ def lookups(survey: Survey, selection: Selection) -> Iterator[Lookup]:
                 is_live = all(request.reaches(use) is not False for request in survey.reached[selection])
                 if (old and selection.changes) or (fails and is_live and not selection.changes):
                     yield Lookup(table, old, use, new_id, fails and not moves_along, is_allowlist)
+
+
+def _missing_case(match: ast.Match, selection: Selection, new_id: str) -> Iterator[Lookup]:
+    patterns = (node for case in match.cases for node in ast.walk(case.pattern))
+    values = [pattern.value for pattern in patterns if isinstance(pattern, ast.MatchValue)]
+    ids = {text: value for value in values if isinstance(text := tree.literal(value), str) and parse_model_id(text)}
+    fails = isinstance(match.cases[-1].pattern, ast.MatchAs) and tree.turns_away(match.cases[-1].body)
+    if ids and new_id not in ids and (fails or (selection.changes and selection.id.text in ids)):
+        first = next(iter(ids.values()))
+        yield Lookup(first, first, match.subject, new_id, fails, is_allowlist=False)
 
 
 def _uses(tracer: Tracer, holder: ast.expr) -> Iterator[tuple[ast.expr, ast.AST, bool, bool]]:
@@ -108,8 +120,18 @@ def _annotations(tracer: Tracer, holder: ast.expr) -> list[ast.expr]:
     bindings = (
         tracer.reaching.bindings(holder) if isinstance(holder, ast.Name) and isinstance(holder.ctx, ast.Load) else []
     )
-    owners = [above] if isinstance(above, ast.AnnAssign) else [b for b in bindings if isinstance(b, ast.arg)]
-    return [owner.annotation for owner in owners if owner.annotation]
+    owners: list[ast.AnnAssign] | list[ast.arg] = (
+        [above] if isinstance(above, ast.AnnAssign) else [b for b in bindings if isinstance(b, ast.arg)]
+    )
+    fields = _fields_set_by(tracer, above) if isinstance(above, ast.keyword) else []
+    return [owner.annotation for owner in (*owners, *fields) if owner.annotation]
+
+
+def _fields_set_by(tracer: Tracer, keyword: ast.keyword) -> list[ast.AnnAssign]:
+    call = parent(keyword)
+    kinds = tracer.kinds.of(call.func) if isinstance(call, ast.Call) else ()
+    statements = (statement for kind in kinds if isinstance(kind, Class) for statement in kind.node.body)
+    return [s for s in statements if isinstance(s, ast.AnnAssign) and tree.dotted(s.target) == keyword.arg]
 
 
 def _literal_types(tracer: Tracer, annotation: ast.expr) -> Iterator[ast.Subscript]:

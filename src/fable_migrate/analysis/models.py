@@ -81,7 +81,8 @@ class ModelTrace:
     def telling_words(self) -> list[str]:
         """Text that only the targets' IDs hold. A family name is best, as it also matches the next release."""
         targets = list(dict.fromkeys(s.target for s in self.selections if s.target)) or [self.target]
-        others = [s.id.model for s in self.selections if not s.target]
+        # A deployment can still pin the model that an overridable default moves from.
+        others = [s.id.model for s in self.selections if not s.target or (s.changes and self.overrides)]
         is_shared = {target: any(other.family == target.family for other in others) for target in targets}
         return [target.id.removeprefix("claude-") if is_shared[target] else target.family for target in targets]
 

@@ -9,6 +9,8 @@ from functools import cached_property
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.evaluation import Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.scopes import body_scope
+from fable_migrate.analysis.tracing.calls import is_receiver
 from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tree import parent
@@ -106,10 +108,22 @@ class Reply:
             if isinstance(loop, ast.For | ast.AsyncFor | ast.comprehension) and loop.iter is content:
                 yield loop, loop.target
 
-    def block_uses(self, target: ast.expr) -> list[ast.expr]:
+    def mappings(self) -> Iterator[tuple[ast.expr, tree.Callable, list[ast.expr]]]:
+        """Each content that goes through `map`, the function that is mapped, and where that reads its block."""
+        calls = self._tracer.calls
+        for content in self.contents:
+            call = parent(content)
+            if isinstance(call, ast.Call) and tree.called_name(call) == "map" and call.args[1:] == [content]:
+                for callee in calls.callees(calls.invocation(call)):
+                    body_scope(callee.node)
+                    for block in [p for p in callee.node.args.args if not is_receiver(p)][:1]:
+                        yield content, callee.node, self.block_uses(block)
+
+    def block_uses(self, target: ast.expr | ast.arg) -> list[ast.expr]:
         """Where a loop's block goes while it is being handled: its reads, and those in functions it is passed to."""
         tracer = self._tracer
-        reads: list[ast.expr] = list(tracer.reaching.reads(target, target.id)) if isinstance(target, ast.Name) else []
+        name = target.arg if isinstance(target, ast.arg) else getattr(target, "id", "")
+        reads: list[ast.expr] = list(tracer.reaching.reads(target, name)) if name else []
         for read in reads:
             is_passed = isinstance(parent(read), ast.Call) and not helper_called(parent(read)) and len(reads) < 200
             if is_passed and self.thinking_passes(read, reads) is not False:

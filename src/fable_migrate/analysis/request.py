@@ -114,7 +114,19 @@ class Request:
     def written(self, key: str) -> list[Entry]:
         """Every place that gives the argument, whichever model it is sent to."""
         found = [entry for entry in self._at(key) if not entry.removes]
-        return [e for i, e in enumerate(found) if not any(_overwrites(later, e) for later in found[i + 1 :])]
+        return [e for i, e in enumerate(found) if not any(self._replaces(later, e) for later in found[i + 1 :])]
+
+    def _replaces(self, later: Entry, earlier: Entry) -> bool:
+        return _overwrites(later, earlier) or self._caller_overrides(later, earlier)
+
+    def _caller_overrides(self, later: Entry, earlier: Entry) -> bool:
+        """`{"key": default, **overrides}`, where this request's one caller gives the key."""
+        is_callers = self.frame is not None and later.holder is self.site
+        return is_callers and any(tree.parent(spread) is earlier.holder for spread in later.through)
+
+    def removals(self, key: str) -> list[Entry]:
+        """The places that take the argument out of a dict on the way to the target."""
+        return [entry for entry in self._at(key) if entry.removes and self.reaches(entry.value) is not False]
 
     def _at(self, key: str) -> list[Entry]:
         return [entry for path in self.route.paths(key) for entry in self.at_path(path)]
@@ -140,8 +152,8 @@ class Request:
             or not self.is_unconditional(later)
         ):
             return False
-        if isinstance(later.holder, ast.Dict):
-            return _overwrites(later, earlier)
+        if isinstance(later.holder, ast.Dict) or self._caller_overrides(later, earlier):
+            return self._replaces(later, earlier)
         is_statement = isinstance(later.holder, ast.stmt) or later.removes
         same_function = tree.function_of(later.holder) is tree.function_of(earlier.holder)
         is_after = tree.start(later.holder) > tree.start(earlier.holder) or not same_function

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.thinking import contents_with_thinking
 from fable_migrate.analysis.tracing.values import Built, Opaque, Value
 from fable_migrate.analysis.tree import parent
 
@@ -18,7 +19,7 @@ _NEWEST_ROWS = re.compile(r"(?i)\blimit\b|\blrange\(.*, -(?!1\))")
 
 def is_saved(request: Request, turns: list[ast.expr]) -> bool:
     """Whether the reply's content, or a turn that holds it, is serialised whole."""
-    holders = [*request.reply.contents, *request.tracer.flow.all_aliases(turns)]
+    holders = [*contents_with_thinking(request.tracer, request.reply), *request.tracer.flow.all_aliases(turns)]
     return any(tree.called_name(parent(node)) in ("dumps", "dump", "Json", "Jsonb") for node in holders)
 
 

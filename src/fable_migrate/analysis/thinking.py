@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fable_migrate.analysis import tree
@@ -31,8 +31,19 @@ class Conversion:
     keeps_tool_calls: bool
 
     def keeps_thinking(self) -> bool:
-        kinds = [tree.dict_item(output, "type") for output in self.outputs]
-        return any(kind is None or tree.literal(kind) in (None, "thinking") for kind in kinds)
+        return _any_is_thinking(self.outputs)
+
+
+def _any_is_thinking(outputs: Iterable[ast.expr]) -> bool:
+    kinds = (tree.dict_item(output, "type") for output in outputs)
+    return any(kind is None or tree.literal(kind) in (None, "thinking") for kind in kinds)
+
+
+def mapped_lists(content: ast.expr) -> list[ast.AST]:
+    """The list in `list(map(convert, content))` or `[*map(convert, content)]`."""
+    holder = parent(parent(content) or content)
+    made = parent(holder) if isinstance(holder, ast.Starred) else holder
+    return [made] if made and (isinstance(made, ast.List) or tree.called_name(made) == "list") else []
 
 
 def conversions(tracer: Tracer, reply: Reply, contents: list[ast.expr] | None = None) -> Iterator[Conversion]:
@@ -103,9 +114,15 @@ def joined_lists(contents: list[ast.expr]) -> list[ast.AST]:
     ]
 
 
-def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
-    """The messages built from the reply that still hold its thinking."""
-    contents = newest = list(reply.contents)
+def contents_with_thinking(tracer: Tracer, reply: Reply) -> list[ast.expr]:
+    """The reply's content, and the lists made from it that still hold its thinking."""
+    mapped = (
+        made
+        for content, converter, blocks in reply.mappings()
+        if _any_is_thinking(o for r in tracer.results.returned(converter) for o in _outputs(tracer, reply, r, blocks))
+        for made in mapped_lists(content)
+    )
+    contents = newest = [*reply.contents, *tracer.flow.all_aliases(mapped)]
     for _ in range(_CONVERSIONS_IN_A_ROW):
         kept = (
             found
@@ -116,6 +133,12 @@ def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
         known = set(contents)
         newest = [alias for alias in tracer.flow.all_aliases(kept) if alias not in known]
         contents = [*contents, *newest]
+    return contents
+
+
+def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
+    """The messages built from the reply that still hold its thinking."""
+    contents = contents_with_thinking(tracer, reply)
     turns = turns_holding([*contents, *tracer.flow.all_aliases(joined_lists(contents))])
     nested = reply.messages[len(reply.wholes) :]
     return [*turns, *results_of(tracer, reply.wholes, "to_param"), *nested[:1]]

@@ -51,7 +51,7 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
         homes = (
             {value.node for value in tracer.values(growth.target)}
             if growth
-            else {node for node in views if tree.contains(node, message)}
+            else {node for node in views if tree.contains(node, message) or _joins(conversation, node, message)}
         )
         if (
             homes
@@ -63,6 +63,14 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
             cuts_last = any(tree.literal(getattr(getattr(v, "slice", None), "upper", None)) == -1 for v in views)
             return Transient(message, users[0] if users else None, cuts_last)
     return None
+
+
+def _joins(conversation: Conversation, view: ast.AST, message: ast.expr) -> bool:
+    """Whether the view is `history + extra`, where `extra` is a list that holds the message."""
+    extra = view.right if isinstance(view, ast.BinOp) else None
+    holder = parent(message)
+    values = conversation.tracer.values(extra) if isinstance(extra, ast.Name) else ()
+    return holder not in conversation.lists and any(value.node is holder for value in values)
 
 
 def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:

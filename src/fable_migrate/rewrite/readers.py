@@ -83,9 +83,10 @@ def _counts_turns(conversation: Conversation, length: ast.Call) -> bool:
             if isinstance(above, ast.Subscript) or tree.called_name(above) == "range":
                 return False
             if isinstance(above, ast.Compare):
-                return not any(tree.literal(side) == 0 for side in above.comparators) and not isinstance(
-                    parent(above), ast.While
-                )
+                sides = [side for side in (above.left, *above.comparators) if not tree.contains(side, use)]
+                bounds = [conversation.tracer.constant(side) for side in sides]
+                # `while index < len(history)` walks the positions.
+                return 0 not in bounds and (None not in bounds or not isinstance(parent(above), ast.While))
             if tree.called_name(above) in ("debug", "info"):
                 return False
     return True

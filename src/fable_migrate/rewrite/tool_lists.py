@@ -13,7 +13,7 @@ from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
-from fable_migrate.analysis.variation import Variation
+from fable_migrate.analysis.variation import Cause, Variation
 from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
 from fable_migrate.rewrite.arguments import OLD
@@ -23,6 +23,12 @@ from fable_migrate.rewrite.intents import AddArgument, AddBeta, AppendMessage, I
 from fable_migrate.rewrite.turns import HISTORY, Addition
 
 _NONE = '{"type": "none"}'
+
+
+def withdrawal(variation: Variation, request: Request) -> Cause | None:
+    """Why `tools` is taken out of the arguments of some requests and not of others."""
+    removals = request.removals("tools") if request.given("tools") else []
+    return next(filter(None, (variation.of_choice(entry.value) for entry in removals)), None)
 
 
 class ToolLists:
@@ -47,7 +53,9 @@ class ToolLists:
         makers = arms or [value.node for value in lists if isinstance(value, Built)]
         is_one_list = len(lists) == 1 and not any(map(self._variation.cause, makers))
         for request in self._requests:
-            if is_one_list and (arms or self._names_of(lists[0], request)):
+            if withdrawal(self._variation, request):
+                yield from _switched_off(request) if is_one_list else [Refuse("`tools` is both changed and removed")]
+            elif is_one_list and (arms or self._names_of(lists[0], request)):
                 yield from self._withheld(request, [*arms, *self._names_of(lists[0], request)])
             else:
                 yield from self._changing(request)
@@ -181,6 +189,20 @@ class ToolLists:
         parts.sort(key=lambda part: part[0] != "*")
         is_one_list = len(parts) == 1 and parts[0][0] == "*"
         return parts[0][1:] if is_one_list else f"[{', '.join(parts)}]" if parts else "", not remaining
+
+
+def _switched_off(request: Request) -> Iterator[Intent]:
+    """`arguments.pop("tools")` becomes a `tool_choice` that switches them off."""
+    has_choice = request.written("tool_choice") or request.removals("tool_choice")
+    for removal in request.removals("tools"):
+        statement = tree.statement_of(removal.value)
+        owner = getattr(getattr(removal.value, "func", removal.value), "value", None)
+        is_alone = [removal.value] in ([getattr(statement, "value", None)], getattr(statement, "targets", None))
+        is_plain = is_alone and isinstance(statement, ast.Expr | ast.Delete) and request.only("tools")
+        if owner is None or not is_plain or has_choice or request.models.needs_gate():
+            yield Refuse("`tools` is removed on some paths", removal.value)
+        else:
+            yield Restate(statement, f'{ref(owner)}["tool_choice"] = {_NONE}')
 
 
 def _is_empty(tracer: Tracer, value: Value) -> bool:

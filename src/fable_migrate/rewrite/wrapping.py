@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|#.*|[()\[\]{},]| (?:if|else|for|and|or|\+) |lambda\b""")
 _VALUE = re.compile(r"""(\s*(?:return |[\w.]+(?:\[[^]]*\])?(?:: [\w\[\], ]+)? = |\w+=|["'][^"']*["']: ))(.*?)(,?)""")
+_ITEM = re.compile(r""", (?:\w+=(?!=)|\*\*|["'][^"']*["']: )""")
 _CONDITION = re.compile(r"(\s*(?:if|elif|while) )(.*)(:)")
 
 
@@ -48,11 +49,13 @@ def wrap(line: str, width: int, step: str, *, in_brackets: bool = False) -> list
         return [line]
     indent = line[: len(line) - len(line.lstrip())]
     has_clause = any(token[0] in (" for ", "lambda") for token in shape.operators)
-    in_brackets = in_brackets or line.endswith(",")
     inner_commas = [comma for comma in shape.commas if comma < len(line) - 1]
+    in_brackets = (
+        in_brackets or line.endswith(",") or (not has_clause and any(_ITEM.match(line, at) for at in inner_commas))
+    )
     if in_brackets and inner_commas and not has_clause:
         return _items(line, width, step)
-    if shape.operators and (match := _VALUE.fullmatch(line) or _CONDITION.fullmatch(line)):
+    if shape.operators and not inner_commas and (match := _VALUE.fullmatch(line) or _CONDITION.fullmatch(line)):
         body = wrap(indent + step + match[2], width, step, in_brackets=True)
         return [f"{match[1]}(", *body, f"{indent}){match[3]}"]
     if in_brackets and (cuts := _loosest(shape.operators)):
