@@ -105,3 +105,75 @@ def test_a_slice_that_is_only_shown_stays(program):
             print([turn["role"] for turn in log[-3:]])
         """)
     assert_left_alone(folder)
+
+
+def test_a_reminder_in_a_list_that_is_sometimes_empty(program):
+    folder = program(f"""
+        log = []
+        for asked, question in enumerate(QUESTIONS):
+            log.append({{"role": "user", "content": question}})
+            nudge = [{{"role": "user", "content": "We close soon."}}] if asked == 2 else []
+            reply = {ASK}, messages=log + nudge)
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_tools_taken_out_of_the_arguments_for_the_last_round(program):
+    folder = program("""
+        log = [{"role": "user", "content": QUESTIONS[0]}]
+        for round_ in range(3):
+            arguments = {"model": MODEL, "max_tokens": 16000, "tools": TOOLS, "messages": log}
+            if round_ == 2:
+                del arguments["tools"]
+            reply = client.messages.create(**arguments)
+            log.append({"role": "assistant", "content": reply.content})
+            log.append({"role": "user", "content": results(reply) or "Thanks."})
+        print(text_of(reply))
+        """)
+    assert_repaired(folder, "tools-rebuild", replies=[call("lookup", title="Emma"), call("renew", title="Emma")])
+
+
+def test_a_loop_that_runs_until_the_history_is_long_enough(program):
+    folder = program(f"""
+        log, asked = [], 0
+        while len(log) < 6:
+            asked += 1
+            log.append({{"role": "user", "content": QUESTIONS[asked]}})
+            reply = {ASK}, system=f"You work in a library. This is question {{asked}}.", messages=log)
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert len(assert_repaired(folder, "system-rebuild").requests) == 3
+
+
+def test_an_effort_that_holds_through_each_tool_loop(program):
+    folder = program(f"""
+        def answer(log, question, effort):
+            log.append({{"role": "user", "content": question}})
+            while True:
+                reply = {ASK}, tools=TOOLS, output_config={{"effort": effort}}, messages=log)
+                log.append({{"role": "assistant", "content": reply.content}})
+                if reply.stop_reason != "tool_use":
+                    return text_of(reply)
+                log.append({{"role": "user", "content": results(reply)}})
+
+        log = []
+        print(answer(log, QUESTIONS[0], "high"), answer(log, QUESTIONS[1], "low"))
+        """)
+    assert_repaired(folder, "effort-switch", replies=[call("lookup", title="Emma")])
+
+
+def test_a_cache_marker_on_a_copy_of_the_last_turn_stays(program):
+    folder = program(f"""
+        def with_marker(log):
+            *earlier, newest = log
+            block = {{**newest["content"][0], "cache_control": {{"type": "ephemeral"}}}}
+            return [*earlier, {{**newest, "content": [block]}}]
+
+        log = []
+        for question in QUESTIONS[:3]:
+            log.append({{"role": "user", "content": [{{"type": "text", "text": question}}]}})
+            reply = {ASK}, messages=with_marker(log))
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert_left_alone(folder)

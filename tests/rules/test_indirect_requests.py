@@ -1,6 +1,6 @@
 """Arguments and replies that reach a request by a longer way."""
 
-from rules.scenarios import moved
+from rules.scenarios import compared, migrated, moved
 
 
 def test_arguments_spread_from_a_config_file(tmp_path):
@@ -43,3 +43,65 @@ def test_the_resource_held_in_a_variable(tmp_path):
         print(api.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT).content[0].text)
         """
     assert moved(tmp_path, program).statuses("positional-content") == {"fixed"}
+
+
+def test_defaults_that_callers_override_with_another_model(tmp_path):
+    program = """
+        def ask(**overrides):
+            arguments = {"model": "claude-opus-4-8", "max_tokens": 300, "messages": CHAT, **overrides}
+            return client.messages.create(**arguments).content[0].text
+
+        print(ask(system="Be brief."))
+        print(ask(model="claude-haiku-4-5"))
+        """
+    assert [body["max_tokens"] for body in compared(tmp_path, program).bodies] == [16000, 300]
+
+
+def test_a_converter_that_is_mapped_and_raises(tmp_path):
+    program = """
+        def plain(block):
+            if block.type != "text":
+                raise TypeError(block.type)
+            return {"type": "text", "text": block.text}
+
+        for again in ("Another.", "One more."):
+            reply = client.messages.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT)
+            CHAT.append({"role": "assistant", "content": list(map(plain, reply.content))})
+            CHAT.append({"role": "user", "content": again})
+        """
+    assert moved(tmp_path, program).statuses("thinking-replay") == {"fixed"}
+
+
+def test_a_literal_field_gains_the_new_id(tmp_path):
+    program = """
+        from typing import Literal
+
+        import pydantic
+
+        class Task(pydantic.BaseModel):
+            engine: Literal["claude-opus-4-8", "claude-haiku-4-5"]
+
+        client.messages.create(model=Task(engine="claude-opus-4-8").engine, max_tokens=16000, messages=CHAT)
+        """
+    assert moved(tmp_path, program).statuses("model-lookup") == {"fixed"}
+
+
+def test_a_match_that_refuses_other_models_blocks(tmp_path):
+    program = """
+        MODEL = "claude-opus-4-8"
+        match MODEL:
+            case "claude-opus-4-8":
+                label = "large"
+            case _:
+                raise LookupError(MODEL)
+        client.messages.create(model=MODEL, max_tokens=16000, messages=CHAT)
+        """
+    assert migrated(tmp_path, program).statuses("model-lookup") == {"blocker"}
+
+
+def test_a_bedrock_profile_added_at_run_time_is_enough(tmp_path):
+    program = """
+        REGION, MODEL = "us", "anthropic.claude-opus-4-8"
+        anthropic.AnthropicBedrock().messages.create(model=f"{REGION}.{MODEL}", max_tokens=16000, messages=CHAT)
+        """
+    assert moved(tmp_path, program).items() == []

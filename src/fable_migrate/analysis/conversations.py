@@ -85,7 +85,8 @@ class Conversation:
     def tool_results(self) -> list[ast.AST]:
         """The growths and displays that add tool results."""
         added = [(growth.node, growth.added) for growth in self.growths]
-        added += [(node, node) for node in self.lists if isinstance(node, ast.List)]
+        displays = (node for node in self.lists if isinstance(node, ast.List))
+        added += [(node, turn) for node in displays for turn in node.elts if not isinstance(turn, ast.Starred)]
         return [place for place, node in added if self._holds(self.tracer.values(node), "tool_result", 3)]
 
     def _holds(self, values: Iterable[Value], kind: str, depth: int) -> bool:

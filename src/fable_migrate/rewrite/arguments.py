@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, scope_of
-from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.tracing.values import Entry, ExtraKeywords
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.code import Refusal, all_of, branch, quoted, ref, tight
@@ -61,6 +61,9 @@ class Arguments:
 
     def replace(self, entry: Entry, arm: ast.expr, code: str, needs: Can = Can.NOTHING) -> None:
         """Gives one arm of the argument's value another value."""
+        if not self.is_editable(entry, needs) and OLD not in code and self._is_default_for_caller(entry, needs):
+            self._plan.draft(self._request.site).add_item(self._request.site, f"{entry.key}={code}")
+            return
         if not self.is_editable(entry, needs):
             self.override(entry, code.replace(OLD, self.read(entry)) if OLD in code else code, needs)
             return
@@ -69,6 +72,17 @@ class Arguments:
             code = f"{code} if {test} else {branch(arm)}"
             code = f"({code})" if isinstance(above := parent(arm), ast.IfExp) and above.body is arm else code
         self._plan.draft(arm).replace(arm, code, sets_argument=True)
+
+    def _is_default_for_caller(self, entry: Entry, needs: Can) -> bool:
+        """Whether it stands in `{"key": default, **overrides}`, so that this request's caller can give its own."""
+        request, holder = self._request, entry.holder
+        if not (request.frame and isinstance(holder, ast.Dict) and holder.keys[-1] is None):
+            return False
+        is_forwarded = all(
+            isinstance(v, ExtraKeywords) for v in request.tracer.values(holder.values[-1], request.frame)
+        )
+        is_plain_call = all(keyword.arg for keyword in request.site.keywords)
+        return is_forwarded and is_plain_call and entry in request.entries and not request.models.needs_gate(needs)
 
     def remove(self, entry: Entry, needs: Can = Can.NOTHING) -> None:
         if not self.is_editable(entry, needs) or self._plan.survey.is_read_back(entry):
