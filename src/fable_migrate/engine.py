@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,6 +16,7 @@ from fable_migrate.errors import MigrateError
 from fable_migrate.options import Options
 from fable_migrate.outcome import build_report
 from fable_migrate.project import Project, with_deep_stack
+from fable_migrate.project.garbage import uncollected
 from fable_migrate.results import Report, Status
 from fable_migrate.rule import Rule
 from fable_migrate.triage import Triage
@@ -32,14 +32,8 @@ _SOURCES = ("sonnet", "haiku", "unknown", "all", "opus")
 
 def migrate(project: Project, options: Options, rules: list[Rule], on_progress: Progress | None = None) -> Report:
     _check(options, rules)
-    # Syntax trees live until the end, so collecting garbage among them only costs time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with uncollected():
         return with_deep_stack(lambda: _until_settled(project, options, rules, on_progress))
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _check(options: Options, rules: list[Rule]) -> None:

@@ -177,3 +177,45 @@ def test_a_cache_marker_on_a_copy_of_the_last_turn_stays(program):
             log.append({{"role": "assistant", "content": reply.content}})
         """)
     assert_left_alone(folder)
+
+
+def test_a_prompt_that_arrives_through_starred_arguments(program):
+    folder = program(f"""
+        log = []
+
+        def say(words, floor):
+            log.append({{"role": "user", "content": words}})
+            reply = {ASK}, system=f"You work in a library. The reader is on floor {{floor}}.", messages=log)
+            log.append({{"role": "assistant", "content": reply.content}})
+
+        for pair in zip(QUESTIONS, range(3)):
+            say(*pair)
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_branches_whose_replies_are_not_stored_stay(program):
+    folder = program(f"""
+        def send(turns):
+            return {ASK}, messages=turns)
+
+        trunk = [{{"role": "user", "content": QUESTIONS[0]}}]
+        trunk.append({{"role": "assistant", "content": send(trunk).content}})
+        for question in QUESTIONS[1:3]:
+            print(text_of(send([*trunk, {{"role": "user", "content": question}}])))
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_prompt_that_changes_as_the_history_is_emptied_in_place_stays(program):
+    folder = program(f"""
+        log, shelf = [], "poetry"
+        for asked, question in enumerate(QUESTIONS):
+            if asked == 2:
+                del log[:]
+                shelf = "travel"
+            log.append({{"role": "user", "content": question}})
+            reply = {ASK}, system="You look after " + shelf, messages=log)
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert_left_alone(folder)

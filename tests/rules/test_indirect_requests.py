@@ -1,6 +1,7 @@
 """Arguments and replies that reach a request by a longer way."""
 
-from rules.scenarios import compared, migrated, moved
+from programs import OLD_SDK_PYTHON
+from rules.scenarios import cases, compared, joined, migrated, moved, needs_old_sdk
 
 
 def test_arguments_spread_from_a_config_file(tmp_path):
@@ -105,3 +106,38 @@ def test_a_bedrock_profile_added_at_run_time_is_enough(tmp_path):
         anthropic.AnthropicBedrock().messages.create(model=f"{REGION}.{MODEL}", max_tokens=16000, messages=CHAT)
         """
     assert moved(tmp_path, program).items() == []
+
+
+@needs_old_sdk
+def test_a_temperature_of_zero_is_not_none(tmp_path):
+    program = """
+        def ask(warmth=None):
+            arguments = {"model": "claude-opus-4-5", "max_tokens": 16000, "messages": CHAT}
+            if warmth is not None:
+                arguments["temperature"] = warmth
+            client.messages.create(**arguments)
+
+        ask(warmth=0)
+        """
+    assert "temperature" not in moved(tmp_path, program, python=OLD_SDK_PYTHON).bodies[0]
+
+
+@cases(
+    "reading",
+    sort_key="print(max([ask(), ask()], key=lambda reply: len(reply.content[0].text)).role)",
+    best="print(min([ask(), ask()], key=lambda reply: reply.role).content[0].text)",
+    mapped="print(*map(lambda reply: reply.content[0].text, [ask(), ask()]))",
+    decorator="""
+        def in_words(function):
+            return lambda: function().content[0].text
+
+        @in_words
+        def name_one():
+            return ask()
+
+        print(name_one())
+        """,
+)
+def test_a_reply_read_by_a_function_that_is_handed_over(tmp_path, reading):
+    asking = 'def ask():\n    return client.messages.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT)'
+    assert moved(tmp_path, joined(asking, reading)).statuses("positional-content") == {"fixed"}

@@ -13,7 +13,9 @@ from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import only_moves_marker
 from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
+from fable_migrate.analysis.thinking import assistant_turns
 from fable_migrate.analysis.tracing.containers import growth_adding
 from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
@@ -58,6 +60,7 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
             and homes <= views
             and not any(_is_same(conversation, message, other) for other in kept)
             and not _is_marked_copy(message)
+            and not all(_is_side_branch(conversation, request, home) for home in homes)
         ):
             users = [other for other in kept if "user" in roles(tracer, other)]
             cuts_last = any(tree.literal(getattr(getattr(v, "slice", None), "upper", None)) == -1 for v in views)
@@ -71,6 +74,20 @@ def _joins(conversation: Conversation, view: ast.AST, message: ast.expr) -> bool
     holder = parent(message)
     values = conversation.tracer.values(extra) if isinstance(extra, ast.Name) else ()
     return holder not in conversation.lists and any(value.node is holder for value in values)
+
+
+def _is_side_branch(conversation: Conversation, request: Request, view: ast.AST) -> bool:
+    """Whether the list goes straight to a wrapper, and the reply to that one call is stored nowhere."""
+    holder = parent(view)
+    call = parent(holder) if isinstance(holder, ast.keyword) else holder
+    tracer, chains = conversation.tracer, conversation.lifetime.chains
+    if not isinstance(call, ast.Call) or all(chain[0] is not call for chain in chains(request.site)[1:]):
+        return False
+    stores = conversation.stores_of(request)
+    is_stored_inside = any(chain[0] is call for store in stores for chain in chains(store.turn))
+    reached = [*tracer.flow.aliases(call)]
+    is_whole_reply = call in request.reply.wholes and not any(isinstance(parent(n), ast.Return) for n in reached)
+    return is_whole_reply and not is_stored_inside and not assistant_turns(tracer, Reply(tracer, [call]))
 
 
 def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:

@@ -148,7 +148,7 @@ class Variation:
     @cached_property
     def _resetting_blocks(self) -> set[ast.stmt]:
         """The first statement of each block that starts the history afresh and sends nothing."""
-        cleared = (alias for alias in self._conversation.aliases if (tree.method_call(alias) or [""])[0] == "clear")
+        cleared = filter(_clears, self._conversation.aliases)
         blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared))
         quiet = (block[0] for block in blocks if self._lifetime.sending.isdisjoint(block))
         return {first for first in quiet if not isinstance(parent(first), tree.Loop | ast.Module)}
@@ -225,7 +225,10 @@ class Variation:
             yield from [Cause(parameter, certain=False)] if is_repeated else []
             return
         ours = [pair for pair in callers if self._hands_over_history(pair[0])] or list(callers)
-        given = [(call, argument_for(parameter, callee, call) or default_of(parameter)) for call, callee in ours]
+        given = [
+            (call, argument_for(parameter, callee, call) or _starred(call) or default_of(parameter))
+            for call, callee in ours
+        ]
         repeated = [(call, value) for call, value in given if self._lifetime.follows_a_request(call.node)]
         if repeated and len({self._identity(value) for _, value in given}) > 1:
             first = self._identity(given[0][1])
@@ -298,6 +301,18 @@ class Variation:
         found = [*self._all(results), *(c for result in results if len(results) > 1 for c in self._control(result))]
         self._entered.pop()
         return iter(found)
+
+
+def _starred(call: Invocation) -> ast.expr | None:
+    return next((given.value for given in call.args if isinstance(given, ast.Starred)), None)
+
+
+def _clears(history: ast.expr) -> bool:
+    """`history.clear()`, `del history[:]` or `history[:] = []`."""
+    whole = parent(history)
+    if isinstance(whole, ast.Subscript) and source_text(whole.slice) == ":":
+        return isinstance(whole.ctx, ast.Del) or getattr(tree.assigned_value(whole), "elts", None) == []
+    return (tree.method_call(history) or [""])[0] == "clear"
 
 
 def _is_mutable(made: ast.AST) -> bool:

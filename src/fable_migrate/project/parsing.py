@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import gc
 import re
 import warnings
 
+from fable_migrate.project.garbage import uncollected
 from fable_migrate.project.limits import (
     MAX_BRACKET_DEPTH,
     MAX_PYTHON_DEPTH,
@@ -22,10 +22,8 @@ def parse_python(text: str, lines_before: int = 0) -> ast.Module:
     """The tree's line numbers start after `lines_before`; those in an error are the text's own."""
     _check_density(text)
     padded = "\n" * lines_before + text
-    was_collecting = gc.isenabled()
-    gc.disable()  # A tree has no cycles, and looking for them takes longer than parsing.
     try:
-        with warnings.catch_warnings():
+        with uncollected(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = _parse_any_version(padded)
     except SyntaxError as error:
@@ -36,12 +34,6 @@ def parse_python(text: str, lines_before: int = 0) -> ast.Module:
         raise UnreadableError(
             f"nested deeper than Python's parser allows, or than the limit of {MAX_PYTHON_DEPTH:,} levels"
         ) from None
-    finally:
-        if was_collecting:
-            # Together these move the tree to the oldest generation, unexamined.
-            gc.freeze()
-            gc.unfreeze()
-            gc.enable()
     return tree
 
 

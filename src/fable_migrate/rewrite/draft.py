@@ -92,7 +92,7 @@ class Draft:
 
     def before(self, statement: ast.stmt, code: str) -> None:
         """Goes above the comments that lead up to the statement."""
-        start = self._own_lines(statement)[0]
+        start = self._own_lines(statement, may_be_followed=True)[0]
         self.insert(self.above_comments(start), code, indentation(self.source, start), _BEFORE)
 
     def after(self, statement: ast.stmt, code: str) -> None:
@@ -144,13 +144,13 @@ class Draft:
         self._names.add((unit, name))
         return name
 
-    def _own_lines(self, statement: ast.stmt) -> tuple[int, int]:
+    def _own_lines(self, statement: ast.stmt, *, may_be_followed: bool = False) -> tuple[int, int]:
         source = self.source
         start, end = source.span(statement)
         first, last = source.line_start(start), source.line_end(end - 1)
         if (
             source.text[first:start].strip()
-            or source.text[end:last].lstrip()[:1] == ";"
+            or (source.text[end:last].lstrip()[:1] == ";" and not may_be_followed)
             or source.text.startswith("elif", start)
         ):
             raise Refusal("it shares its line with another statement", statement)

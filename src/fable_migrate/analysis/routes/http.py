@@ -47,7 +47,8 @@ def _candidates(tracer: Tracer) -> list[Module]:
 def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
     node = call.node
     payload = tree.keyword(node, "json")
-    raw = tree.keyword(node, "data", "content", "body")
+    position = {"Request": 1, "post": 1, "request": 2}.get(tree.called_name(node))
+    raw = tree.keyword(node, "data", "content", "body") or (position and tree.argument(node, position)) or None
     addresses = [*call.args[:2], *filter(None, [tree.keyword(node, "url")])]
     # In a large project, a function that posts to whatever URL it is given has too many callers to follow.
     is_relayed = any(

@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.helper_calls import helper_called, wrapped_by_helper
-from fable_migrate.analysis.scopes import module_of, scope_of
+from fable_migrate.analysis.scopes import body_scope, module_of, scope_of
 from fable_migrate.analysis.tracing.calls import decorated, default_of, owner_of, parameter_for
 from fable_migrate.analysis.tracing.results import COPIES, PASS_THROUGH
-from fable_migrate.analysis.tracing.values import Built, Class, ExtraKeywords, Instance, Invocation, Opaque, Package
+from fable_migrate.analysis.tracing.values import (
+    Built,
+    Class,
+    ExtraKeywords,
+    Function,
+    Instance,
+    Invocation,
+    Opaque,
+    Package,
+)
 from fable_migrate.analysis.tree import Callable, Def, parent
 
 if TYPE_CHECKING:
@@ -246,10 +255,25 @@ class Flow:
                 # A future, or the results of a map, holds the value.
                 is_held = tree.called_name(call.node) in ("submit", "map") and call.func is not call.node.func
                 yield step.inside(call.node, ANY) if is_held else step.at(call.node)
+            yield from map(step.at, self._calls_in_decorators(function))
             # A retry or timeout wrapper from a library hands back what the lambda returns.
             if isinstance(function, ast.Lambda) and isinstance(cls, ast.Call) and not callers:
                 is_factory = tree.called_name(cls) in ("defaultdict", "map")
                 yield step.inside(cls, ANY) if is_factory else step.at(cls)
+
+    def _calls_in_decorators(self, function: Callable) -> Iterator[ast.Call]:
+        """Where the project's own decorators call the function that they wrap."""
+        rough = self._tracer.rough
+        for decorator in getattr(function, "decorator_list", ()):
+            for wrapped in self._first_parameters(decorator):
+                calls = map(rough.calls.invoked, rough.reaching.reads(wrapped, wrapped.arg))
+                yield from (call.node for call in calls if call)
+
+    def _first_parameters(self, function: ast.expr) -> Iterator[ast.arg]:
+        for value in self._tracer.rough.values(function):
+            if isinstance(value, Function):
+                body_scope(value.node)
+                yield from value.node.args.args[1 if value.receiver else 0 :][:1]
 
     def _passed(self, step: _Step) -> Iterator[_Step]:
         tracer, node = self._tracer, step.node
@@ -261,6 +285,8 @@ class Flow:
         if helper_called(site):
             yield from [step.at(site)] if step.keys and wrapped_by_helper(site) is node else []
             return
+        if step.keys[:1] == (ANY,) and (applied := _applied_to_each(site, node)):
+            yield from map(step.taken_out, self._first_parameters(applied))
         call = tracer.calls.invocation(site)
         callees = tracer.calls.callees(call)
         calls = (*step.calls, site)[-2:]
@@ -314,10 +340,18 @@ class Flow:
             yield step.inside(site, ANY)
         elif (name in PASS_THROUGH and PASS_THROUGH[name] == position) or (step.keys and name in _KEEP_CONTENTS):
             yield step.at(site)
-        elif step.keys and name == "next":
+        elif step.keys and name in ("next", "max", "min"):
             yield step.taken_out(site)
         elif step.keys and name in ("enumerate", "zip"):
             yield step.taken_out(node).inside(site, 1 if name == "enumerate" else position).inside(site, ANY)
+
+
+def _applied_to_each(call: ast.Call, items: ast.AST) -> ast.expr | None:
+    """The function that `map`, `filter` or a sort key runs on each of the items."""
+    name = tree.called_name(call)
+    if name in ("map", "filter") and call.args[1:] == [items]:
+        return call.args[0]
+    return tree.keyword(call, "key") if name in ("sorted", "max", "min") and call.args == [items] else None
 
 
 def _is_init(parameter: ast.arg) -> bool:

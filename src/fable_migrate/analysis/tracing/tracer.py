@@ -135,8 +135,11 @@ class Tracer:
             found = [*self.member(module_of(node), node.id), *self.outside.stored_variable(node)] or [
                 Opaque(node, node.id)
             ]
-        if any(isinstance(value, Const) and not value.value for value in found) and _known_to_be_set(node):
-            return (value for value in found if not isinstance(value, Const) or value.value)
+        empty = [value for value in found if isinstance(value, Const) and not value.value]
+        if empty and _is_tested(node, node.id, f"not {node.id}"):
+            return (value for value in found if value not in empty)
+        if empty and _is_tested(node, f"{node.id} is not None", f"{node.id} is None"):
+            return (value for value in found if not isinstance(value, Const) or value.value is not None)
         return iter(found)
 
     def bound(self, binding: ast.AST, frame: Frame | None) -> Values:
@@ -268,9 +271,9 @@ def _without_context(value: Built | Function) -> Value:
     )
 
 
-def _known_to_be_set(read: ast.Name) -> bool:
-    """Whether a test rules out None here, as in `if x:` or after `if x is None: x = ...`."""
-    when_set = {read.id: True, f"{read.id} is not None": True, f"{read.id} is None": False, f"not {read.id}": False}
+def _is_tested(read: ast.Name, holds: str, fails: str) -> bool:
+    """Whether a test is known to hold here: under `if x:`, say, or after `if x is None: x = ...`."""
+    when_set = {holds: True, fails: False}
     if any(when_set.get(source_text(test)) is outcome for test, outcome in tree.guards(read)):
         return True
     function = tree.function_of(read)
