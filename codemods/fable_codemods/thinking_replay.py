@@ -8,6 +8,7 @@ from fable_migrate.analysis import tree
 from fable_migrate.analysis.converters import (
     empty_filters,
     failing_conversions,
+    lone_calls,
     raises_on_thinking,
     stored_conversions,
     target_list,
@@ -91,6 +92,7 @@ def _raising(request: Request) -> Iterator[Diagnosis]:
 
 
 def _converters(request: Request) -> Iterator[Diagnosis]:
+    yield from (_not_sent_back(request, content) for content in lone_calls(request))
     for conversion in stored_conversions(request):
         for output in conversion.outputs:
             if tree.literal(tree.dict_item(output, "type")) == "thinking" and not _has_signature(output):
@@ -164,16 +166,12 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
         or failing_conversions(request)
         or assistant_turns(request.tracer, request.reply)
     ):
-        message = "Tool calls go back without their thinking. That is accepted, but the reasoning is lost."
-        yield Diagnosis(
-            Status.REVIEW,
-            where,
-            "Thinking is not sent back",
-            message,
-            _ACTION,
-            (request,),
-            _keep_in_loop(request, conversion),
-        )
+        yield _not_sent_back(request, where, _keep_in_loop(request, conversion))
+
+
+def _not_sent_back(request: Request, where: ast.expr, patch: tuple[Intent, ...] = ()) -> Diagnosis:
+    message = "Tool calls go back without their thinking. That is accepted, but the reasoning is lost."
+    return Diagnosis(Status.REVIEW, where, "Thinking is not sent back", message, _ACTION, (request,), patch)
 
 
 RULE = Rule(

@@ -1,7 +1,7 @@
 """Arguments and replies that reach a request by a longer way."""
 
 from programs import OLD_SDK_PYTHON
-from rules.scenarios import cases, compared, joined, migrated, moved, needs_old_sdk
+from rules.scenarios import TOOL, cases, compared, joined, migrated, moved, needs_old_sdk
 
 
 def test_arguments_spread_from_a_config_file(tmp_path):
@@ -141,3 +141,28 @@ def test_a_temperature_of_zero_is_not_none(tmp_path):
 def test_a_reply_read_by_a_function_that_is_handed_over(tmp_path, reading):
     asking = 'def ask():\n    return client.messages.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT)'
     assert moved(tmp_path, joined(asking, reading)).statuses("positional-content") == {"fixed"}
+
+
+def test_class_level_arguments_that_a_cheaper_subclass_shares(tmp_path):
+    program = """
+        class Expert:
+            ARGUMENTS = {"model": "claude-opus-4-8", "max_tokens": 300}
+
+            def ask(self):
+                return client.messages.create(messages=CHAT, **self.ARGUMENTS).content[0].text
+
+        class Novice(Expert):
+            ARGUMENTS = {**Expert.ARGUMENTS, "model": "claude-haiku-4-5"}
+
+        print(Expert().ask(), Novice().ask())
+        """
+    assert [body["max_tokens"] for body in compared(tmp_path, program).bodies] == [16000, 300]
+
+
+def test_a_call_that_goes_back_alone_gets_an_item(tmp_path):
+    program = """
+        reply = client.messages.create(model="claude-opus-4-8", max_tokens=16000, tools=[TOOL], messages=CHAT)
+        noted = next(block for block in reply.content if block.type == "tool_use")
+        CHAT.append({"role": "assistant", "content": [noted]})
+        """
+    assert migrated(tmp_path, joined(TOOL, program)).says("Thinking is not sent back", "thinking-replay")

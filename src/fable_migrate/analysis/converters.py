@@ -64,6 +64,15 @@ def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:
     return target_list(request, stored)
 
 
+def lone_calls(request: Request) -> list[ast.expr]:
+    """Each `[block]` that stands for the whole of a reply with tools in an assistant turn."""
+    blocks = request.reply.blocks if request.written("tools") else []
+    lists: list[ast.expr] = [
+        above for block in blocks if isinstance(above := parent(block), ast.List) and above.elts == [block]
+    ]
+    return [content for content in lists if turns_holding([content])]
+
+
 def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr | None]]:
     """Each test that looks at whether thinking has text, and what is left of it without that."""
     for read in (found[0] for found in map(tree.read_from, conversion.blocks) if found and found[1] == "thinking"):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, scope_of
-from fable_migrate.analysis.tracing.values import Entry, ExtraKeywords
+from fable_migrate.analysis.tracing.values import Built, Entry, ExtraKeywords
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.code import Refusal, all_of, branch, quoted, ref, tight
@@ -184,11 +184,19 @@ class Arguments:
 
     def override(self, entry: Entry, code: str | None, needs: Can = Can.NOTHING) -> None:
         is_nested = "." in str(entry.key) or (entry.key_node is not None and entry not in self._request.entries)
-        is_sometimes = code is not None and not self._request.is_unconditional(entry)
+        is_sometimes = code is not None and not (self._request.is_unconditional(entry) and self._is_in_every(entry))
         if spread_of(self._request) is None or is_nested or is_sometimes:
             raise Refusal("the argument is shared with requests to other models", entry.value)
         self._overrides[str(entry.key)] = code
         self._override_needs |= needs
+
+    def _is_in_every(self, entry: Entry) -> bool:
+        """Whether each dict that the request's arguments can come in has this very entry."""
+        request, spread = self._request, spread_of(self._request)
+        dicts = [v for v in request.tracer.values(spread, request.frame) if isinstance(v, Built)] if spread else []
+        entries = (request.tracer.containers.entries(each) for each in {d.node: d for d in dicts}.values())
+        holding = [any(own.value is entry.value for own in found) for found in entries]
+        return entry.key == "messages" or all(holding) or not any(holding)
 
     def settle(self) -> None:
         for entry in self._removed:

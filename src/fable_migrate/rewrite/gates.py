@@ -81,7 +81,8 @@ class Gates:
         if isinstance(model, ast.Name) and (source := _import_source(request, model, at)) is not None:
             return lambda: self._imported(source, model.id, at)
         spread, function = spread_of(request), tree.function_of(at)
-        if isinstance(spread, ast.Name) and tree.function_of(spread) is function:
+        is_local = isinstance(spread, ast.Name) and tree.function_of(spread) is function
+        if spread and (is_local or (spread is at and tree.is_plain(spread))):
             here = (tree.statement_of(node) for node in models if tree.function_of(node) is function)
             is_set = all(tree.end(statement) <= tree.start(at) for statement in here)
             in_spread = all(spread in entry.through for entry in request.written("model"))
