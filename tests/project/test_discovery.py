@@ -82,7 +82,6 @@ def test_search_sees_code_and_not_notebook_outputs(project_of, notebook):
     assert project.containing("beta") == ["b.py"]
     assert project.containing("alpha", "beta", within=["b.py", "absent.py"]) == ["b.py"]
     assert project.matches("c.ipynb", re.compile(b'^x = "alpha"$'))
-    assert project.total_bytes == len('alphabetax = "alpha"\n')
 
 
 def test_progress_reaches_the_total(write):

@@ -76,3 +76,10 @@ def test_damaged_source_is_read_or_refused(seeds):
             seed
         )
     assert outcomes == {"read", "refused"}
+
+
+def test_newer_statements_inside_strings_stay_text():
+    prompt = '"""\ndef f[T](x): ...\nexcept A, B:\n"""'
+    newer = f"a = {prompt}\ndef g[T](x):\n    # it's\n    return {prompt}\ntype B = int\n"
+    older = f"a = {prompt}\ndef g(x):\n    return {prompt}\nB = int\n"
+    assert ast.dump(parse_newer_syntax(newer)) == ast.dump(ast.parse(older))

@@ -14,8 +14,6 @@ from functools import cached_property
 from fable_migrate.analysis.scopes import Module, is_test_path
 from fable_migrate.project import Project
 
-SMALL_PROJECT_BYTES = 4_000_000
-"""Up to this size, a name is looked for in every file."""
 MAX_FILES_FOR_A_NAME = 12
 _SDK_IMPORT = re.compile(rb"import anthropic\b|from anthropic[.\w]* import")
 _GENERIC_FOLDERS = {"", "src", "lib"}
@@ -24,7 +22,7 @@ _GENERIC_FOLDERS = {"", "src", "lib"}
 class Codebase:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.is_small = project.total_bytes <= SMALL_PROJECT_BYTES
+        self.is_small = project.is_small
         self.bytes_loaded = 0
         self._modules: dict[str, Module | None] = {}
         self._neighbours: dict[str, list[str] | None] = {}
@@ -45,6 +43,10 @@ class Codebase:
     @cached_property
     def claude_paths(self) -> list[str]:
         return self.project.containing("nthropic", "claude")
+
+    def mentions(self, *needles: str) -> bool:
+        """Whether any is in the code; of a large project, in a folder that mentions Claude."""
+        return bool(self.project.containing(*needles, within=None if self.is_small else self._beside_claude))
 
     def check_readable(self) -> None:
         """A file that mentions Claude and does not parse is reported, whether or not a trail leads there."""

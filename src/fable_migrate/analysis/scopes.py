@@ -16,6 +16,7 @@ from fable_migrate.analysis.tree import Callable, Comprehension, Def, start
 from fable_migrate.project import SourceFile
 
 _TEST_PATH = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
+_WORD = re.compile(r"\w")
 
 
 def is_test_path(path: str) -> bool:
@@ -107,17 +108,19 @@ class Module:
 
     def _open_functions_with(self, name: str) -> None:
         text, starts = self.source.text, self._function_starts
-        for match in re.finditer(re.escape(name) + r"(?!\w)", text) if self._unopened else ():
-            at = match.start()
-            if (index := bisect_right(starts, at) - 1) >= 0 and text[at - 1] != "_" and not text[at - 1].isalnum():
+        at = text.find(name) if self._unopened and name else -1
+        while at >= 0:
+            is_whole = not (_WORD.match(text, at - 1) or _WORD.match(text, at + len(name)))
+            if is_whole and (index := bisect_right(starts, at) - 1) >= 0:
                 self.body_scope(self._functions[index])
+            at = text.find(name, at + 1)
 
     def _index(self, owner: ast.AST, field: str, scope: Scope, *, lazily: bool) -> None:
         pending: list[ast.AST] = []
         _adopt(owner, (field,), scope, pending)
         while pending:
             node = pending.pop()
-            scope = scope_of(node)
+            scope = node._scope  # type: ignore[attr-defined]
             kind = type(node)
             if kind is ast.Name:
                 self._index_name(node, scope)  # type: ignore[arg-type]
@@ -144,6 +147,7 @@ class Module:
         fields = node._fields
         if isinstance(node, ast.Attribute):
             self._names[node.attr].append(node)
+            fields = ("value",)
         elif isinstance(node, ast.keyword):
             self._names[node.arg or "**"].append(node)
         elif isinstance(node, ast.alias):
@@ -188,13 +192,14 @@ _NAMING = {
     *(ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda),
     *(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp),
 }
-_SHARED_FIELDS = {"ctx", "op", "ops"}
+_SKIPPED_FIELDS = {"ctx", "op", "ops", "type_comment", "arg", "asname", "module", "level", "conversion"}
+"""Those that hold no node, or one that the whole tree shares."""
 
 
 def _adopt(node: ast.AST, fields: tuple[str, ...], scope: Scope, pending: list[ast.AST]) -> None:
     """Links the children in `fields` to their parent and scope, and queues them so that they pop in order."""
     for field in reversed(fields):
-        if field in _SHARED_FIELDS:
+        if field in _SKIPPED_FIELDS:
             continue
         value = getattr(node, field, None)
         if type(value) is list:

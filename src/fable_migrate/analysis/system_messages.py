@@ -72,7 +72,7 @@ def betas_needed(request: Request) -> dict[frozenset[Beta], tuple[ast.AST, str]]
     found: dict[frozenset[Beta], tuple[ast.AST, str]] = {}
     for entry in request.nested("thinking", "block_binding"):
         found[frozenset({Beta.BINDING_CONTROLS})] = (entry.value, "block_binding")
-    if not _mentions_beta_fields(request):
+    if not tracer.codebase.mentions("clear_at", '"output_config"', "'output_config'", "tool_addition", "tool_removal"):
         return found
     for message in (
         m for value in _lists(request) for m in containers.elements(value) if "system" in containers.texts(m, "role")
@@ -87,11 +87,3 @@ def betas_needed(request: Request) -> dict[frozenset[Beta], tuple[ast.AST, str]]
                 by_name = [] if "tool_definition" in tree.shape(block.node) else [Beta.TOOL_CHANGES]
                 found[frozenset({Beta.INLINE_TOOLS, *by_name})] = (block.node, str(kind))
     return found
-
-
-def _mentions_beta_fields(request: Request) -> bool:
-    return bool(
-        request.tracer.codebase.project.containing(
-            "clear_at", '"output_config"', "'output_config'", "tool_addition", "tool_removal"
-        )
-    )

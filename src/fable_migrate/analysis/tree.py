@@ -148,11 +148,12 @@ def walk_body(function: ast.AST, kind: type[_Node]) -> list[_Node]:
     """The nodes of one kind that belong to the function itself, in source order."""
     found: list[_Node] = []
     pending = list(ast.iter_child_nodes(function))
+    closed = Callable | ast.ClassDef | ast.expr if issubclass(kind, ast.stmt) else Callable | ast.ClassDef
     while pending:
         node = pending.pop()
         if isinstance(node, kind):
             found.append(node)
-        if not isinstance(node, Callable | ast.ClassDef):
+        if not isinstance(node, closed):
             pending += ast.iter_child_nodes(node)
     return sorted(found, key=start)
 

@@ -15,10 +15,10 @@ from fable_migrate.errors import MigrateError
 from fable_migrate.results import Skipped
 
 PYTHON_SUFFIXES = (".py", ".ipynb")
-_NEVER_READ = (
+_NEVER_READ = {
     *(".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".venv", "site-packages", "dist-packages", "__pypackages__"),
     *("node_modules", "__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".ruff_cache", ".pytest_cache"),
-)
+}
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 _ENVIRONMENT_FOLDERS = frozenset({"bin", "scripts", "lib", "lib64", "include", "share"})
 # A module directly in `vendor` is as often the project's own adapter for a vendor, so only its subfolders count.
@@ -64,10 +64,10 @@ class Listing:
 def list_files(root: Path) -> Listing:
     """The regular files that git would not ignore, and `.env` files even if it would."""
     listing = Listing()
-    not_ignored = set(_not_ignored(root))
-    pending = [(str(root), "", "")]
+    in_repo = any(map(_is_repo, (root, *root.parents)))
+    pending = [(str(root), "", "", _not_ignored(root) if in_repo else None)]
     while pending:
-        folder, prefix, vendored_tree = pending.pop()
+        folder, prefix, vendored_tree, not_ignored = pending.pop()
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
@@ -75,19 +75,26 @@ def list_files(root: Path) -> Listing:
                 raise MigrateError(f"{root}: {error.strerror}") from None
             listing.skipped.append(Skipped(prefix[:-1], f"cannot be listed: {error.strerror}", is_error=False))
             continue
-        if any(entry.name in _ENVIRONMENT_MARKERS for entry in entries):
+        if prefix and os.path.basename(folder) in _CATALOGUE_FOLDERS:
+            entries = [entry for entry in entries if not entry.name.endswith(".json")]
+        names = {entry.name for entry in entries}
+        if not_ignored is None and not names.isdisjoint((".gitignore", ".git")):
+            not_ignored = _not_ignored(Path(folder))
+        if not names.isdisjoint(_ENVIRONMENT_MARKERS):
             # `python -m venv .` leaves the marker beside the project's own code.
-            if prefix and not any(entry.name.endswith(PYTHON_SUFFIXES) for entry in entries):
+            if prefix and not any(name.endswith(PYTHON_SUFFIXES) for name in names):
                 continue
             entries = [entry for entry in entries if entry.name.lower() not in _ENVIRONMENT_FOLDERS]
         installed = _installed_names(entries, is_root=not prefix)
         for entry in entries:
-            if entry.path not in not_ignored and not (is_env_file(entry.name) and entry.is_file(follow_symlinks=False)):
+            is_ignored = entry.name in _NEVER_READ or (not_ignored is not None and entry.path not in not_ignored)
+            if is_ignored and not (is_env_file(entry.name) and entry.is_file(follow_symlinks=False)):
                 continue
             path = prefix + entry.name
             tree = vendored_tree or (path if entry.name in installed else "")
             if entry.is_dir(follow_symlinks=False):
-                pending.append((entry.path, path + "/", tree or (path if _VENDORED.search(path + "/") else "")))
+                tree = tree or (path if _VENDORED.search(path + "/") else "")
+                pending.append((entry.path, path + "/", tree, not_ignored))
             elif not entry.is_file(follow_symlinks=False):
                 listing.skipped += _irregular(root, entry, path)
             elif not tree:
@@ -110,7 +117,7 @@ def _installed_names(entries: list[os.DirEntry[str]], *, is_root: bool) -> set[s
     return names
 
 
-def _not_ignored(root: Path) -> Iterator[str]:
+def _not_ignored(root: Path) -> set[str]:
     walker = rignore.walk(
         root,
         ignore_hidden=False,
@@ -121,13 +128,12 @@ def _not_ignored(root: Path) -> Iterator[str]:
         read_parents_ignores=not _is_repo(root) and any(map(_is_repo, root.parents)),
         overrides=[f"!{name}" for name in _NEVER_READ] + [f"!**/{name}/*.json" for name in _CATALOGUE_FOLDERS],
     )
+    found: set[str] = set()
     while True:
-        try:
-            yield str(next(walker))
-        except StopIteration:
-            return
-        except OSError:
-            continue  # A folder that cannot be listed is named when `list_files` reaches it.
+        # A folder that cannot be listed is named when `list_files` reaches it.
+        with suppress(OSError):
+            found.update(map(str, walker))
+            return found
 
 
 def _irregular(root: Path, entry: os.DirEntry[str], path: str) -> Iterator[Skipped]:

@@ -13,16 +13,29 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from fable_migrate.project.text import Lines, TextEdit, apply_edits, disguise
-from fable_migrate.project.tokens import Field, Token, scan
+from fable_migrate.project.tokens import Field, Token, scan, starts_outside_strings
 
 _Repair = Callable[[ast.AST], ast.AST | None]
 
 
 _STRINGS_PER_GROUP = 200
+_NEWER_STATEMENT = r"(?:(?:async )?def|class) \w+\[|except [\w.]+,|type \w|lazy "
 
 
 def parse_newer_syntax(text: str) -> ast.Module:
-    return _Parser(text).parse(text, 0)
+    try:
+        return _Parser(text).parse(text, 0, list(_tokens_of_newer_statements(text)))
+    except SyntaxError:
+        return _Parser(text).parse(text, 0, list(scan(text)))
+
+
+def _tokens_of_newer_statements(text: str) -> Iterator[Token]:
+    """Most files need only a few statements hidden, and scanning all the rest costs more than parsing it."""
+    for start in starts_outside_strings(_NEWER_STATEMENT, text):
+        for token in scan(text, start):
+            yield token
+            if token.kind == "newline":
+                break
 
 
 def parse_long_concatenation(text: str) -> ast.Module:
@@ -54,9 +67,8 @@ class _Parser(ast.NodeTransformer):
         self._dropped: set[int] = set()
         """Where the tokens inside type parameters start."""
 
-    def parse(self, source: str, offset: int) -> ast.Module:
+    def parse(self, source: str, offset: int, tokens: list[Token]) -> ast.Module:
         """`source` is the whole text, or a bracketed expression that stands at `offset` in it."""
-        tokens = list(scan(source))
         masks = list(self._mask_statements(tokens, source))
         masks += self._mask_strings([token for token in tokens if token.start not in self._dropped], offset, source)
         tree = ast.parse(apply_edits(source, sorted(masks, key=lambda mask: mask.start)))
@@ -153,7 +165,8 @@ class _Parser(ast.NodeTransformer):
                 yield _literal_value(part, is_raw)
                 continue
             brace, end, after = offset + part.start - 1, offset + part.end, offset + part.after
-            statement = _Parser(self._text, self._lines).parse(f"({self._text[brace + 1 : end]})", brace).body[0]
+            source = f"({self._text[brace + 1 : end]})"
+            statement = _Parser(self._text, self._lines).parse(source, brace, list(scan(source))).body[0]
             assert isinstance(statement, ast.Expr)
             format_spec = None
             if part.format_spec is not None:

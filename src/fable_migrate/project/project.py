@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import compress, repeat
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from fable_migrate.project.source import SourceFile
 from fable_migrate.project.text import mentions_claude
 from fable_migrate.results import FileChange, Skipped
 
+SMALL_PROJECT_BYTES = 4_000_000
+"""Up to this size, a name is looked for in every file."""
 _FILES_PER_PROGRESS_CALL = 256
 
 
@@ -76,9 +79,9 @@ class Project:
         if skipped not in self.skipped:
             self.skipped.append(skipped)
 
-    @property
-    def total_bytes(self) -> int:
-        return sum(map(len, self._code.values()))
+    @cached_property
+    def is_small(self) -> bool:
+        return sum(map(len, self._code.values())) <= SMALL_PROJECT_BYTES
 
     def containing(self, *needles: str, within: Iterable[str] | None = None) -> list[str]:
         """The Python paths whose code holds any of the needles: sorted, or in the order of `within`."""

@@ -20,7 +20,7 @@ _TOKEN = re.compile(
 )
 _REST_OF_STRING = {
     quote: re.compile(rf"(?:[^\\{quote[0]}{stops}]+|\\(?:\r\n|.)|(?!{quote}){quote[0]})*+(?:{quote})?", re.DOTALL)
-    for quote, stops in [("'", r"\r\n"), ('"', r"\r\n"), ("'''", ""), ('"""', "")]
+    for quote, stops in [("'''", ""), ('"""', ""), ("'", r"\r\n"), ('"', r"\r\n")]
 }
 _FORMAT_MARK = re.compile(r"""\\N\{[^}]*\}|\\[^{}]|[{}'"]""")
 _RAW_FORMAT_MARK = re.compile(r"""\\[^{}]|[{}'"]""")
@@ -76,6 +76,13 @@ def scan(text: str, position: int = 0, nesting: int = 0) -> Iterator[Token]:
         if kind != "newline" or depth <= 0:
             yield Token(kind, start, position, text[start:position], depth, formatted)
         depth += kind == "open"
+
+
+def starts_outside_strings(statement: str, text: str) -> Iterator[int]:
+    """Where a line of code begins with this pattern. An f-string that nests its own quotes can mislead it."""
+    strings = "|".join(quote + rest.pattern for quote, rest in _REST_OF_STRING.items())
+    skim = re.compile(rf"\n[ \t]*+(?=(?P<statement>{statement}))|#[^\r\n]*|{strings}", re.DOTALL)
+    return (match.end() for match in skim.finditer(text) if match["statement"])
 
 
 def _read_parts(text: str, position: int, closer: str, is_raw: bool, nesting: int) -> tuple[list[str | Field], int]:

@@ -51,12 +51,11 @@ class Framework(Route):
     """The `max_tokens` that it sends unasked; None if it looks the model up."""
 
 
-def modules_using(tracer: Tracer, package: str, *needles: str, pattern: str = "") -> Iterator[Module]:
+def modules_using(tracer: Tracer, packages: tuple[str, ...], *needles: str, pattern: str = "") -> Iterator[Module]:
     """None in the library's own repository, where these names are definitions and their tests."""
-    paths = tracer.codebase.project.python_paths
-    if f"{package}/__init__.py" in paths or f"src/{package}/__init__.py" in paths:
-        return iter(())
-    return modules_with(tracer, pattern, *needles)
+    project = tracer.codebase.project
+    is_own = any(f"{folder}{packages[0]}/__init__.py" in project.python_paths for folder in ("", "src/"))
+    return iter(()) if is_own or not project.containing(*packages) else modules_with(tracer, pattern, *needles)
 
 
 def library_calls(

@@ -29,7 +29,7 @@ _CLIENTS = {"Bedrock": platforms.BEDROCK, "Vertex": platforms.VERTEX, "Foundry":
 
 
 def find(tracer: Tracer) -> Iterator[Request]:
-    modules = frameworks.modules_using(tracer, "instructor", *_FACTORIES, pattern=rf"(?:{'|'.join(_FACTORIES)})\b")
+    modules = frameworks.modules_using(tracer, ("instructor",), *_FACTORIES, pattern=rf"(?:{'|'.join(_FACTORIES)})\b")
     for name, factory in frameworks.library_calls(tracer, modules, "instructor", *_FACTORIES):
         requests = _requests(tracer, name, factory)
         yield from filter(frameworks.names_claude, requests) if name == "from_openai" else requests

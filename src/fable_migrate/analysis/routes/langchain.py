@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.codebase import SMALL_PROJECT_BYTES
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.routes import frameworks
 from fable_migrate.analysis.routes.common import per_caller
@@ -74,9 +73,9 @@ _RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch")
 
 def find(tracer: Tracer) -> Iterator[Request]:
     names = (*_CLASSES, "init_chat_model", *AGENTS)
-    is_small = tracer.codebase.project.total_bytes <= SMALL_PROJECT_BYTES
-    needles = ("ChatAnthropic", "ChatBedrock", "ChatLiteLLM", "init_chat_model", *AGENTS)
-    modules = frameworks.modules_using(tracer, "langchain", *needles, *(["ChatOpenAI"] if is_small else []))
+    needles = ["ChatAnthropic", "ChatBedrock", "ChatLiteLLM", "init_chat_model", *AGENTS]
+    needles += ["ChatOpenAI"] if tracer.codebase.is_small else []
+    modules = frameworks.modules_using(tracer, ("langchain", "langgraph"), *needles)
     calls = frameworks.library_calls(tracer, modules, "lang(?:chain|graph)", *names)
     models = [request for name, call in calls for request in _models(tracer, name, call)]
     yield from models

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.codebase import SMALL_PROJECT_BYTES
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.routes import frameworks
 from fable_migrate.analysis.routes.common import invocations, modules_with, per_caller, references
@@ -27,7 +26,7 @@ OPENAI = Framework("openai", _SPELLINGS)
 
 
 def find_litellm(tracer: Tracer) -> Iterator[Request]:
-    modules = frameworks.modules_using(tracer, "litellm", "litellm", pattern=r"\ba?completion\b")
+    modules = frameworks.modules_using(tracer, ("litellm",), "litellm", pattern=r"\ba?completion\b")
     for name, call in frameworks.library_calls(tracer, modules, "litellm", "completion", "acompletion"):
         entries_in = partial(frameworks.arguments, tracer, call, ("model", "messages"))
         for frame, entries in per_caller(tracer, call.node, entries_in):
@@ -37,7 +36,7 @@ def find_litellm(tracer: Tracer) -> Iterator[Request]:
 def find_compatible(tracer: Tracer) -> Iterator[Request]:
     """Most such calls go to other vendors, so only one that a Claude ID reaches counts."""
     codebase = tracer.codebase
-    within = None if codebase.project.total_bytes <= SMALL_PROJECT_BYTES else codebase.claude_paths
+    within = None if codebase.is_small else codebase.claude_paths
     for module in modules_with(tracer, r"completions\s*\.\s*(?:create|parse|stream)", ".completions", within=within):
         for method in references(module, "create", "parse", "stream"):
             if isinstance(method, ast.Attribute) and tree.dotted(method.value).endswith("chat.completions"):

@@ -33,7 +33,7 @@ _RUNS = ("run", "run_sync", "run_stream", "run_stream_sync", "run_stream_events"
 
 
 def find(tracer: Tracer) -> Iterator[Request]:
-    modules = frameworks.modules_using(tracer, "pydantic_ai", "pydantic_ai")
+    modules = frameworks.modules_using(tracer, ("pydantic_ai",), "pydantic_ai")
     calls = frameworks.library_calls(tracer, modules, "pydantic_ai", "Agent", "AnthropicModel", *_PLATFORMS)
     models = [request for name, call in calls for request in _models(tracer, name, call)]
     yield from models

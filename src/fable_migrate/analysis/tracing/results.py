@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.helper_calls import helper_called
-from fable_migrate.analysis.scopes import body_scope
+from fable_migrate.analysis.scopes import body_scope, source_text
 from fable_migrate.analysis.tracing.calls import decorated
 from fable_migrate.analysis.tracing.values import (
     Built,
@@ -99,7 +99,8 @@ class Results:
     def yielded(self, function: Callable) -> tuple[ast.expr, ...]:
         def compute() -> Iterator[ast.expr]:
             body_scope(function)
-            return (node.value for node in tree.walk_body(function, ast.Yield) if node.value)
+            yields = tree.walk_body(function, ast.Yield) if "yield" in source_text(function) else []
+            return (node.value for node in yields if node.value)
 
         return self._tracer.memo.answer(("yields", function), compute)
 
