@@ -81,13 +81,17 @@ def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_ze
         for option in options
         if isinstance(option.value, Const) and (option.value.config or option.value.node is not arm)
     ]
-    if all(isinstance(part, ast.Constant) for part in tree.arms(arm)):
+    if all(isinstance(term, ast.Constant) for part in tree.arms(arm) for term in _terms(part)):
         yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm)
     elif len(literals) == len(options) and all(_is_ours(survey, value) for value in literals):
         yield from (SetLiteral(value, str(ROOMY)) for value in literals)
     else:
         code = f"max({OLD}, {ROOMY})"
         yield SetArgument(request, entry, f"({OLD} and {code})" if may_be_zero else code, Can.LONG_OUTPUT, arm)
+
+
+def _terms(amount: ast.expr) -> list[ast.expr]:
+    return [amount.left, amount.right] if isinstance(amount, ast.BinOp) else [amount]
 
 
 def _is_ours(survey: Survey, cap: Const) -> bool:

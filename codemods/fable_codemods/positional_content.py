@@ -145,9 +145,9 @@ def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
 
 
 def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
-    for test, part, text_kind in unchecked_events(request):
+    for test, part, expected in unchecked_events(request):
         kind = f"{ref(part)}.type" if isinstance(part, ast.Attribute) else f'{ref(part)}["type"]'
-        check = f'{kind} == "{text_kind}"' if text_kind else f'"text" in {ref(part)}'
+        check = f'{kind} == "{expected}"' if expected else f'"text" in {ref(part)}'
         indexes = [
             n
             for n in ast.walk(test)

@@ -138,3 +138,15 @@ def test_strict_is_withheld_where_it_may_be_refused(tmp_path, code, flags):
 def test_accounts_without_strict_tools_are_named_once(tmp_path):
     findings = migrated(tmp_path, joined(TOOL, request(FORCED), request(FORCED))).report["findings"]
     assert sum("CMEK" in finding["message"] for finding in findings) == 1
+
+
+def test_a_raw_stream_is_read_past_the_thinking_and_left_for_a_person_to_check(tmp_path):
+    read = """
+        for event in reply:
+            if event.type == "content_block_start":
+                print(event.content_block.name)
+            elif event.type == "content_block_delta":
+                print(event.delta.partial_json, end="")
+    """
+    migration = moved(tmp_path, joined(TOOL, request(f"{FORCED}, stream=True"), read))
+    assert migration.says("no place was found to check the reply")

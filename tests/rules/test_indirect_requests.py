@@ -166,3 +166,14 @@ def test_a_call_that_goes_back_alone_gets_an_item(tmp_path):
         CHAT.append({"role": "assistant", "content": [noted]})
         """
     assert migrated(tmp_path, joined(TOOL, program)).says("Thinking is not sent back", "thinking-replay")
+
+
+@cases(
+    "declaration, spread",
+    dataclass=("from dataclasses import asdict, dataclass\n@dataclass\nclass Settings:", "asdict(Settings())"),
+    pydantic=("from pydantic import BaseModel\nclass Settings(BaseModel):", "Settings().model_dump()"),
+)
+def test_the_fields_of_a_settings_object_are_arguments(tmp_path, declaration, spread):
+    fields = '\n    model: str = "claude-opus-4-8"\n    max_tokens: int = 2000'
+    ask = f"print(client.messages.create(**{spread}, messages=CHAT).content[0].text)"
+    assert moved(tmp_path, joined(declaration + fields, ask)).bodies[0]["max_tokens"] == 16000

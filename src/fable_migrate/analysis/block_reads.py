@@ -64,28 +64,36 @@ def _has_other_guard(read: ast.expr) -> bool:
 
 
 _THINKING_EVENTS = (
-    ("content_block_delta", "delta", "text_delta", Record(type="signature_delta", signature="signed")),
-    ("content_block_start", "content_block", "text", thinking_block()),
+    ("content_block_delta", "delta", Record(type="signature_delta", signature="signed")),
+    ("content_block_start", "content_block", thinking_block()),
 )
+_TYPE_THAT_HAS: dict[str, dict[object, str]] = {
+    "delta": {"text": "text_delta", "partial_json": "input_json_delta"},
+    "content_block": {"text": "text", "name": "tool_use", "id": "tool_use", "input": "tool_use"},
+}
 
 
 def unchecked_events(request: Request) -> Iterator[tuple[ast.expr, ast.expr, str]]:
-    """Each test that lets a stream's thinking through to a read of text, the part read, and its type for text."""
+    """Each test that lets a stream's thinking through to a read, the part read, and the type that the read expects."""
     flow, events = request.tracer.flow, request.events
-    for kind, field, text_kind, thinking in _THINKING_EVENTS:
+    for kind, field, thinking in _THINKING_EVENTS:
         evaluator = assuming(request.tracer, events, Record({"type": kind, "index": 0, field: thinking}))
         for part in (read[0] for read in map(tree.read_from, events) if read and read[1] == field):
-            if (test := _lets_through(part, kind)) and evaluator.passes(tree.guards(part)) is True:
-                yield test, part, text_kind
+            expected = _TYPE_THAT_HAS[field].get(_key_read(part))
+            if expected and (test := _lets_through(part, kind)) and evaluator.passes(tree.guards(part)) is True:
+                yield test, part, expected
     for part in flow.fields(flow.fields(events, "contentBlockDelta"), "delta"):
-        is_checked = any("text" in tree.shape(test) for test, _ in tree.guards(part))
-        if (test := _lets_through(part, "contentBlockDelta")) and not is_checked:
+        is_unchecked = _key_read(part) == "text" and not any("text" in tree.shape(t) for t, _ in tree.guards(part))
+        if is_unchecked and (test := _lets_through(part, "contentBlockDelta")):
             yield test, part, ""
 
 
-def _lets_through(part: ast.expr, kind: str) -> ast.expr | None:
+def _key_read(part: ast.expr) -> object:
+    """The field that is read from it in a way that fails if there is none."""
     reader = tree.read_from(part)
-    if not (reader and reader[1] == "text" and _is_strict_read(reader[0]) and tree.is_plain(part)) or _is_caught(part):
-        return None
+    return reader[1] if reader and _is_strict_read(reader[0]) and tree.is_plain(part) and not _is_caught(part) else None
+
+
+def _lets_through(part: ast.expr, kind: str) -> ast.expr | None:
     tests = (test for test, wanted in tree.guards(part) if wanted and isinstance(parent(test), ast.If))
     return next((test for test in tests if kind in source_text(test) and not isinstance(part, ast.Name)), None)

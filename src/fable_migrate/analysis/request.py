@@ -111,6 +111,12 @@ class Request:
         # InvokeModel wraps each event's JSON in a chunk of bytes.
         return [*found, *parsed_json(self.tracer, flow.fields(flow.fields(found, "chunk"), "bytes"))]
 
+    @property
+    def may_return_events(self) -> bool:
+        """`stream=True`, whose result is no message."""
+        streams = (option.value for option in self.options("stream") if option.is_sent)
+        return any(not isinstance(value, Const) or value.value for value in streams)
+
     def written(self, key: str) -> list[Entry]:
         """Every place that gives the argument, whichever model it is sent to."""
         found = [entry for entry in self._at(key) if not entry.removes]

@@ -48,7 +48,7 @@ class Arguments:
         return any(not sender.models.moving or sender.models.needs_gate(needs) for sender in senders)
 
     def is_editable(self, entry: Entry, needs: Can = Can.NOTHING) -> bool:
-        if entry.is_in_config or self._plan.survey.is_sent_elsewhere(entry):
+        if entry.is_implied or self._plan.survey.is_sent_elsewhere(entry):
             return False
         return not self._is_gated(entry, needs) or self._plan.gates.is_possible(
             self._request, entry.value, self._sharers(entry)

@@ -305,7 +305,9 @@ class Turn:
 def reply_arrivals(request: Request) -> list[ast.expr]:
     """The values that first assign or return the whole reply, in the function that asks for it."""
     function, site = tree.function_of(request.site), request.site
-    found = []
+    found: list[ast.expr] = []
+    if request.may_return_events:
+        return found
     for node in request.reply.wholes:
         target = tree.assigned_target(node)
         is_kept = isinstance(parent(node), ast.Return) or (target is not None and tree.is_plain(target))

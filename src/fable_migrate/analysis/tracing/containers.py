@@ -141,6 +141,8 @@ class Containers:
                 if isinstance(value, Built | ExtraKeywords):
                     entries = (entry for entry in self.entries(value) if arm not in entry.through)
                     yield from (replace(entry, through=(*entry.through, arm)) for entry in entries)
+                elif isinstance(value, Instance) and (fields := self._tracer.objects.fields(value.node)):
+                    yield from self._tracer.outside.implied_entries(fields, arm, frame)
                 elif not isinstance(value, Const | Override):
                     yield Entry(None, arm, frame, parent(node) or node)
                     yield from (

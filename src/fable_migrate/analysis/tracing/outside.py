@@ -6,7 +6,7 @@ import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -136,7 +136,11 @@ class Outside:
 
     def config_entries(self, section: Opaque, spread: ast.expr, frame: Frame | None) -> Iterator[Entry]:
         """The scalars of a config file's section that is passed whole, as in `**config["writer"]`."""
-        for key in dict.fromkeys(found.keys[-1] for found in self._config_values(section, ["*"])):
+        return self.implied_entries((found.keys[-1] for found in self._config_values(section, ["*"])), spread, frame)
+
+    def implied_entries(self, keys: Iterable[str], spread: ast.expr, frame: Frame | None) -> Iterator[Entry]:
+        """Entries that no code spells out, so that they can be changed only on their way into a call."""
+        for key in dict.fromkeys(keys):
             if (spread, key) not in self._reads:
                 self._reads[spread, key] = implied_item(spread, key)
             yield Entry(key, self._reads[spread, key], frame, parent(spread) or spread, spread, through=(spread,))

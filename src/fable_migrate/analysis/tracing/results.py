@@ -17,6 +17,7 @@ from fable_migrate.analysis.tracing.values import (
     ExtraKeywords,
     Frame,
     Function,
+    Instance,
     Invocation,
     Opaque,
     Override,
@@ -107,6 +108,9 @@ class Results:
     def _builtin_method(self, owner: Value, name: str, node: ast.Call, frame: Frame | None) -> list[Value] | None:
         containers = self._tracer.containers
         if isinstance(owner, Const | Override) and name in _TIDY_TEXT:
+            return [owner]
+        is_dump = name in ("model_dump", "_asdict") and {keyword.arg for keyword in node.keywords} <= {"exclude_none"}
+        if is_dump and isinstance(owner, Instance) and isinstance(tree.parent(node), ast.keyword):
             return [owner]
         is_mapping = isinstance(owner, Built | ExtraKeywords | Opaque)
         if is_mapping and name in ("get", "pop", "setdefault", "getint") and not _is_web_client(owner):

@@ -137,5 +137,5 @@ class Entry:
     """The spreads that carry it to the dict that was asked about."""
 
     @property
-    def is_in_config(self) -> bool:
+    def is_implied(self) -> bool:
         return self.key_node in self.through
