@@ -112,7 +112,7 @@ def _own_guards(request: Request, option: Option) -> list[tuple[ast.expr, bool]]
 
 def _can_check(request: Request, option: Option, guards: list[tuple[ast.expr, bool]]) -> bool:
     is_seen = all(is_visible(request.tracer, test, request.site) for test, _ in guards)
-    return is_seen and bool(reply_arrivals(request)) and not checks_for_call(request, is_always=not guards)
+    return is_seen and bool(reply_arrivals(request)) and not checks_for_call(request, guards)
 
 
 def _at_run_time(request: Request, options: list[Option]) -> Iterator[Intent]:
@@ -148,11 +148,7 @@ def _note(request: Request, option: Option, is_carried: bool, is_first_strict: b
         return Diagnosis(
             Status.REVIEW, option.arm, "The loop can now end", message, "Check that this is what it should do."
         )
-    if (
-        request.method != "count_tokens"
-        and not reply_arrivals(request)
-        and not checks_for_call(request, is_always=True)
-    ):
+    if request.method != "count_tokens" and not reply_arrivals(request) and not checks_for_call(request):
         message = "The call is now asked for, not forced, and no place was found to check the reply."
         return Diagnosis(
             Status.REVIEW,

@@ -15,6 +15,7 @@ from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.arguments import OLD
+from fable_migrate.rewrite.code import is_pure
 from fable_migrate.rewrite.intents import Intent, SetArgument, SetLiteral
 from fable_migrate.rule import Example, Rule
 
@@ -81,17 +82,21 @@ def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_ze
         for option in options
         if isinstance(option.value, Const) and (option.value.config or option.value.node is not arm)
     ]
-    if all(isinstance(term, ast.Constant) for part in tree.arms(arm) for term in _terms(part)):
-        yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm)
+    raised = f"max({OLD}, {ROOMY})"
+    if all(map(_is_always_low, tree.arms(arm))):
+        yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm, for_any=raised)
     elif len(literals) == len(options) and all(_is_ours(survey, value) for value in literals):
         yield from (SetLiteral(value, str(ROOMY)) for value in literals)
     else:
-        code = f"max({OLD}, {ROOMY})"
-        yield SetArgument(request, entry, f"({OLD} and {code})" if may_be_zero else code, Can.LONG_OUTPUT, arm)
+        yield SetArgument(request, entry, f"({OLD} and {raised})" if may_be_zero else raised, Can.LONG_OUTPUT, arm)
 
 
-def _terms(amount: ast.expr) -> list[ast.expr]:
-    return [amount.left, amount.right] if isinstance(amount, ast.BinOp) else [amount]
+def _is_always_low(amount: ast.expr) -> bool:
+    """For an amount that can be low: whether it is a literal, a sum or product of two, or `min` with a low one."""
+    if isinstance(amount, ast.Call) and tree.dotted(amount.func) == "min" and is_pure(amount):
+        return any(isinstance(bound, int) and bound <= ROOMY for bound in map(tree.literal, amount.args))
+    terms = [amount.left, amount.right] if isinstance(amount, ast.BinOp) else [amount]
+    return all(isinstance(term, ast.Constant) for term in terms)
 
 
 def _is_ours(survey: Survey, cap: Const) -> bool:

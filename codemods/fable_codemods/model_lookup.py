@@ -52,7 +52,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             found.setdefault(test, replace(note, about_change=True))
     yield from found.values()
     for place in pinning_tests(survey):
-        message = "This test names a model ID that moves, or an argument that is rewritten."
+        message = "This test names a model ID that moves, or relies on an argument or a read that is rewritten."
         yield Diagnosis(
             Status.REVIEW,
             place,

@@ -9,7 +9,7 @@ from fable_migrate.analysis import tree
 from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_events, unchecked_loops
 from fable_migrate.analysis.converters import failing_conversions
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.scopes import module_of, source_text
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tool_choices import forced_options, has_rivals, required_name
 from fable_migrate.analysis.tree import parent
@@ -21,19 +21,21 @@ from fable_migrate.rule import Example, Rule
 
 _TITLE = "The reply is read by position"
 _MESSAGE = "A reply can now start with thinking blocks, so a position no longer says which block it is."
+_ACTION = "Select the block by its `type`."
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
     found: defaultdict[tuple[ast.AST, Intent], list[Request]] = defaultdict(list)
     for request in survey.requests:
-        for fix in dict.fromkeys([*_positions(request), *_loops(request), *_deltas(request)]):
+        finders = (_positions, _positions_past_thinking, _loops, _deltas)
+        for fix in dict.fromkeys(fix for find in finders for fix in find(request)):
             found[fix].append(request)
     done = set()
     for (where, intent), requests in found.items():
         if where not in done:
             done.add(where)
-            action = "Select the block by its `type`."
-            yield Diagnosis(Status.FIXED, where, _TITLE, _MESSAGE, action, tuple(requests), (intent,))
+            yield Diagnosis(Status.FIXED, where, _TITLE, _MESSAGE, _ACTION, tuple(requests), (intent,))
+    yield from _untraced_reads(survey)
 
 
 def _answer(request: Request, content: ast.expr) -> str:
@@ -62,6 +64,34 @@ def _positions(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
             for content in contents
             if _counts_blocks(content, any(_index(c) != -1 for c, _ in picks))
         )
+
+
+def _positions_past_thinking(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    """`content[1 if thinks else 0].text`."""
+    for content in request.reply.contents:
+        pick, read = parent(content), tree.field_read(content)
+        reader = tree.read_from(pick) if isinstance(pick, ast.Subscript) and pick.value is content else None
+        indexes = request.tracer.constants(pick.slice) if isinstance(pick, ast.Subscript) else None
+        if pick and reader and reader[1] == "text" and indexes and sorted(map(str, indexes)) == ["0", "1"]:
+            is_object = request.reply.holds_objects(content)
+            if read and read[1] == "content":
+                yield pick, Replace(reader[0], f"{'_first_text' if is_object else '_body_text'}({ref(read[0])})")
+            else:
+                yield pick, Replace(pick, f"{_answer(request, content)}[0]")
+
+
+def _untraced_reads(survey: Survey) -> Iterator[Diagnosis]:
+    """`x.content[0].text` beside a request whose reply was lost from sight."""
+    lost = (r for r in survey.requests if r.route.is_messages_body and r.method != "count_tokens" and not r.events)
+    for module, request in {module_of(r.site): r for r in lost if not r.reply.contents and r.reply.is_used}.items():
+        traced = {content for other in survey.all_requests for content in other.reply.contents}
+        for node in module.named("content"):
+            content = node if isinstance(node, ast.Attribute) else parent(node)
+            if isinstance(content, ast.expr) and content not in traced and _index(content) == 0:
+                pick = parent(content) or content
+                if (tree.read_from(pick) or [None, None])[1] in ("text", "input"):
+                    message = f"{_MESSAGE} This may be a reply: the request's own could not be followed."
+                    yield Diagnosis(Status.REVIEW, pick, _TITLE, message, _ACTION, (request,))
 
 
 def _index(content: ast.expr) -> int | None:

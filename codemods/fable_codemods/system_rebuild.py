@@ -32,7 +32,7 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
         return
     culprit = next(request for request in requests if causes[request] is cause) if cause else differing[0]
     where = next((entry.value for entry in culprit.given("system")), culprit.site)
-    prompts = SystemPrompts(conversation, variation, requests)
+    prompts = SystemPrompts(survey, conversation, variation, requests)
     is_sure = bool(differing) or bool(cause and cause.certain)
     yield Diagnosis(
         Status.FIXED if is_sure or prompts.has_constant_part else Status.REVIEW,

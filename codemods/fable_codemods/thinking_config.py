@@ -44,22 +44,33 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                 f"{request.models.target.name} always decides for itself how much to think; effort steers it.",
                 'Send `thinking={"type": "adaptive"}` or none at all, and choose an effort.',
                 (request,),
-                (
-                    *_adaptive(
-                        survey,
-                        request,
-                        own_budgeted,
-                        is_read=bool(own_budgeted)
-                        and any(map(shows_thinking, survey.senders(entry.value) or [request])),
-                    ),
-                    *_low_effort(survey, request, own_off),
-                ),
+                tuple(_fixes(survey, request, own_off, own_budgeted)),
                 ((first.value.node, "defined here"),) if first.value.node is not first.arm else (),
                 errors.thinking_type(kind),
                 certain=first.certain,
                 unlocks_more=bool(own_off and survey.conversations_of(request)),
             )
         yield from _hidden_text(request)
+
+
+def _fixes(survey: Survey, request: Request, off: list[Option], budgeted: list[Option]) -> Iterator[Intent]:
+    entry = (budgeted or off)[0].entry
+    is_read = bool(budgeted) and any(map(shows_thinking, survey.senders(entry.value) or [request]))
+    written = [option.value.node for option in (*off, *budgeted)]
+    is_either = len(off) == len(budgeted) == 1 and set(tree.arms(entry.value)) == set(written) and is_pure(entry.value)
+    if (
+        is_either
+        and not any(tree.dict_item(node, "display") for node in written)
+        and (when := _off_guards(request, off))
+    ):
+        yield SetArgument(request, entry, _adaptive_code(is_read), Can.ADAPTIVE_THINKING)
+        yield from _effort_when(request, off, when)
+    else:
+        yield from (*_adaptive(survey, request, budgeted, is_read=is_read), *_low_effort(survey, request, off))
+
+
+def _adaptive_code(is_read: bool) -> str:
+    return '{"type": "adaptive", "display": "summarized"}' if is_read else '{"type": "adaptive"}'
 
 
 def _adaptive(survey: Survey, request: Request, options: list[Option], *, is_read: bool) -> Iterator[Intent]:
@@ -85,8 +96,7 @@ def _adaptive(survey: Survey, request: Request, options: list[Option], *, is_rea
         elif can_edit:
             yield Replace(origin, code)
         elif all(_kinds(request, other) & {"enabled", *_OFF} for other in siblings):
-            is_shown = any(map(shows_thinking, survey.senders(option.entry.value) or [request]))
-            shared = '{"type": "adaptive", "display": "summarized"}' if is_shown else '{"type": "adaptive"}'
+            shared = _adaptive_code(any(map(shows_thinking, survey.senders(option.entry.value) or [request])))
             yield SetArgument(
                 request, option.entry, code if len(siblings) == 1 else shared, Can.ADAPTIVE_THINKING, option.arm
             )
@@ -122,6 +132,11 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
         when = f'{ref(entry.value)}["type"] != "enabled"' if is_by_value else _off_guards(request, off)
         if not when:
             return
+    yield from _effort_when(request, off, when)
+
+
+def _effort_when(request: Request, off: list[Option], when: str) -> Iterator[Intent]:
+    entry = off[0].entry
     if request.nested("output_config", "effort"):
         return
     effort = either(when, '"low"', quoted(request.models.target.default_effort)) if when else '"low"'

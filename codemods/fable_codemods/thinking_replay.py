@@ -10,13 +10,14 @@ from fable_migrate.analysis.converters import (
     failing_conversions,
     lone_calls,
     raises_on_thinking,
+    sole_element,
     stored_conversions,
     target_list,
 )
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists
+from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, streamed_blocks
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
@@ -50,20 +51,25 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             )
 
 
+def _is_thinking(block: ast.expr) -> str:
+    return f'{ref(block)}.type in ("thinking", "redacted_thinking")'
+
+
 def _keeping(block: ast.expr, into: ast.AST) -> str:
     """Code that passes a thinking block on: as the converter's result, or into the list."""
     kept = f"{ref(block)}.model_dump()"
     action = f"return {kept}" if isinstance(into, tree.Def) else f"{ref(into)}.append({kept})\n    continue"
-    return f'if {ref(block)}.type in ("thinking", "redacted_thinking"):\n    {action}'
+    return f"if {_is_thinking(block)}:\n    {action}"
 
 
 def _keep_in_loop(request: Request, conversion: Conversion) -> tuple[Intent, ...]:
     loop, into = conversion.loop, target_list(request, conversion)
-    return (
-        (AddStatement(loop.body[0], _keeping(loop.target, into), before=True),)
-        if into and isinstance(loop, ast.For)
-        else ()
-    )
+    if into and isinstance(loop, ast.For):
+        return (AddStatement(loop.body[0], _keeping(loop.target, into), before=True),)
+    if element := sole_element(request, conversion):
+        kept = f"{ref(loop.target)}.model_dump() if {_is_thinking(loop.target)}"
+        return (Replace(element, f"{kept} else {ref(element)}"),)
+    return ()
 
 
 def _raising(request: Request) -> Iterator[Diagnosis]:
@@ -93,21 +99,13 @@ def _raising(request: Request) -> Iterator[Diagnosis]:
 
 def _converters(request: Request) -> Iterator[Diagnosis]:
     yield from (_not_sent_back(request, content) for content in lone_calls(request))
+    for block, _ in streamed_blocks(request):
+        if "signature" not in module_of(block).source.text:
+            yield _unsigned(request, block, Refuse("the stream's `signature_delta` events are not read"))
     for conversion in stored_conversions(request):
         for output in conversion.outputs:
             if tree.literal(tree.dict_item(output, "type")) == "thinking" and not _has_signature(output):
-                message = "A thinking block is sent back without its `signature`."
-                error = "Invalid `signature` in `thinking` block"
-                yield Diagnosis(
-                    Status.FIXED,
-                    output,
-                    "The signature is lost",
-                    message,
-                    _ACTION,
-                    (request,),
-                    (_sign(output),),
-                    api_error=error,
-                )
+                yield _unsigned(request, output, _sign(output))
         for test, rest in empty_filters(conversion):
             message = "Thinking text is empty by default, and leaving out some blocks invalidates the later ones."
             fix = Replace(test, ref(rest)) if rest else _unfiltered(conversion, test)
@@ -123,6 +121,12 @@ def _converters(request: Request) -> Iterator[Diagnosis]:
                 unlocks_more=True,
             )
         yield from _reordered_or_dropped(request, conversion)
+
+
+def _unsigned(request: Request, block: ast.expr, fix: Intent) -> Diagnosis:
+    title, message = "The signature is lost", "A thinking block is sent back without its `signature`."
+    error = "Invalid `signature` in `thinking` block"
+    return Diagnosis(Status.FIXED, block, title, message, _ACTION, (request,), (fix,), api_error=error)
 
 
 def _unfiltered(conversion: Conversion, test: ast.expr) -> Intent:

@@ -7,9 +7,12 @@ from fable_codemods import _pages
 from fable_codemods._histories import each_conversation, send_without_thinking, stored_at
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.history_edits import find_edits
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.containers import growth_adding
+from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.transients import Transient, find_transient
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api import errors
@@ -19,7 +22,16 @@ from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, KeepSent, Refuse, RemoveStatement, Replace
+from fable_migrate.rewrite.intents import (
+    AddBeta,
+    AppendMessage,
+    Intent,
+    KeepLastAsSent,
+    KeepSent,
+    Refuse,
+    RemoveStatement,
+    Replace,
+)
 from fable_migrate.rewrite.turns import Addition
 from fable_migrate.rule import Example, Rule
 
@@ -46,19 +58,23 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
 def _keep(conversation: Conversation, request: Request, transient: Transient) -> Iterator[Intent]:
     message, stored = transient.message, transient.stored_instead
     sent, history = request.given("messages")[0].value, _history_before(request, message)
-    if transient.replaces_last:
-        yield Refuse("it is a changed copy of a turn that is already stored")
-    elif any(edit.moves_turns for edit in find_edits(conversation)):
+    scoped = _turn_scoped(conversation, request, message)
+    betas: list[Intent] = [AddBeta(sender, Beta.CLEAR_AT, Can.SYSTEM_MESSAGE) for sender in conversation.moving]
+    if any(edit.moves_turns for edit in find_edits(conversation)):
         yield Refuse("the history is also cut by its length, which one more stored turn would change")
     elif request.models.needs_gate():
         yield Refuse("other models share the request, and would be sent more")
-    elif transient.popped_by:
-        is_plain = (
-            isinstance(parent(transient.popped_by), ast.Expr)
-            and not tree.guards(transient.popped_by)[len(tree.guards(request.site)) :]
-        )
+    elif transient.replaces_last:
+        yield KeepLastAsSent(request)
+    elif pop := transient.popped_by:
+        growth = growth_adding(message)
+        is_plain = isinstance(parent(pop), ast.Expr) and tree.guards(pop) == tree.guards(request.site)
         is_last = not any(isinstance(above, ast.Try) for above, _ in tree.enclosing(request.site))
-        yield (RemoveStatement(transient.popped_by) if is_plain and is_last else KeepSent(request, message))
+        if scoped and growth and is_plain and is_last and _is_just_before(growth.node, request):
+            yield from (RemoveStatement(message), RemoveStatement(pop))
+            yield from [AppendMessage(request, scoped), *betas]
+        else:
+            yield RemoveStatement(pop) if is_plain and is_last else KeepSent(request, message)
     elif stored:
         is_seen = isinstance(message, ast.Name) and is_visible(request.tracer, message, stored)
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
@@ -66,15 +82,33 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
         extra = Addition("extra", f"list({ref(sent.right)})", True, Can.NOTHING, uses=(sent.right,), is_system=False)
         yield AppendMessage(request, extra, sent.left)
     elif history is None:
-        yield KeepSent(request, message)
-    elif (words := _own_words(request, message)) and all(r.accepts(Beta.CLEAR_AT) for r in conversation.moving):
-        code = f'{{"role": "system", "clear_at": "next_user_message", "content": {ref(words)}}}'
-        yield AppendMessage(request, Addition("reminder", code, uses=(words,)), history)
-        yield from (AddBeta(sender, Beta.CLEAR_AT, Can.SYSTEM_MESSAGE) for sender in conversation.moving)
+        yield from [Replace(message, scoped.code), *betas] if scoped else []
+        yield KeepSent(request, message, is_system=scoped is not None)
+    elif scoped:
+        yield from [AppendMessage(request, scoped, history), *betas]
     else:
         yield AppendMessage(
             request, Addition("extra", ref(message), needs=Can.NOTHING, uses=(message,), is_system=False), history
         )
+
+
+def _is_just_before(node: ast.AST, request: Request) -> bool:
+    return tree.following(tree.statement_of(node))[:1] == [tree.statement_of(request.site)]
+
+
+def _turn_scoped(conversation: Conversation, request: Request, message: ast.expr) -> Addition | None:
+    """A system message in its place, if it is the application's own words and follows a user turn."""
+    words, growth, whole = tree.dict_item(message, "content"), growth_adding(message), tree.whole_list(message)
+    if not words or not _is_own(request.tracer, words) or request.models.needs_gate(Can.SYSTEM_MESSAGE):
+        return None
+    first = whole.elts[0] if isinstance(whole, ast.List) else getattr(whole, "left", None)
+    before = growth.target if growth else getattr(first, "value", first) if isinstance(first, ast.Starred) else first
+    earlier = [roles(request.tracer, turn) for turn in last_messages(request.tracer, before)] if before else []
+    is_accepted = all(sender.accepts(Beta.CLEAR_AT) and sender.takes_system_messages for sender in conversation.moving)
+    if not (is_accepted and earlier and all(found == {"user"} for found in earlier)):
+        return None
+    code = f'{{"role": "system", "clear_at": "next_user_message", "content": {ref(words)}}}'
+    return Addition("reminder", code, uses=(words,))
 
 
 def _history_before(request: Request, message: ast.expr) -> ast.expr | None:
@@ -92,18 +126,18 @@ def _history_before(request: Request, message: ast.expr) -> ast.expr | None:
     return None
 
 
-def _own_words(request: Request, message: ast.expr) -> ast.expr | None:
-    """The content, if it is literal text of the application's. Nothing else may gain system authority."""
-    content = tree.dict_item(message, "content")
-    texts = request.tracer.constants(content) if content else None
-    is_fixed_text = texts is not None and len(texts) == 1 and isinstance(texts[0], str)
+def _is_own(tracer: Tracer, words: ast.expr) -> bool:
+    """Literal text, perhaps with numbers in it. Nothing else may gain system authority."""
+    if isinstance(words, ast.JoinedStr):
+        return all(_is_number(part.value) for part in words.values if isinstance(part, ast.FormattedValue))
     # A parameter may be a literal at today's one call, and the user's words at tomorrow's.
-    is_own = (
-        is_fixed_text
-        and content
-        and (isinstance(content, ast.Constant) or tree.dotted(content).rpartition(".")[2].isupper())
-    )
-    return content if is_own and not request.models.needs_gate(Can.SYSTEM_MESSAGE) else None
+    is_constant = isinstance(words, ast.Constant) or tree.dotted(words).rpartition(".")[2].isupper()
+    return is_constant and isinstance(tracer.constant(words), str)
+
+
+def _is_number(node: ast.expr) -> bool:
+    is_arithmetic = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub | ast.FloorDiv)
+    return is_arithmetic or tree.called_name(node) in ("len", "int")
 
 
 RULE = Rule(

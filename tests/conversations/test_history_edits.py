@@ -84,3 +84,21 @@ def test_undoing_the_last_exchange_stays(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_left_alone(folder)
+
+
+PREAMBLE = """
+    log = []
+    for shelf, question in enumerate(QUESTIONS):
+        log.append({"role": "user", "content": question})
+        sent = [{"role": "user", "content": TEXT}, {"role": "assistant", "content": "Noted."}, *log]
+        reply = client.messages.create(model=MODEL, max_tokens=16000, messages=sent)
+        log.append({"role": "assistant", "content": reply.content})
+    """
+
+
+def test_an_opening_turn_that_changes(program):
+    assert_blocked_until_accepted(program(PREAMBLE.replace("TEXT", 'f"I am at shelf {shelf}."')), RULE, at="Noted")
+
+
+def test_an_opening_turn_that_stays_the_same(program):
+    assert_left_alone(program(PREAMBLE.replace("TEXT", '"I am a member."')))

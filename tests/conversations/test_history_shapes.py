@@ -219,3 +219,42 @@ def test_a_prompt_that_changes_as_the_history_is_emptied_in_place_stays(program)
             log.append({{"role": "assistant", "content": reply.content}})
         """)
     assert_left_alone(folder)
+
+
+def test_a_window_over_turns_that_convert_themselves(program):
+    folder = program(f"""
+        @dataclass
+        class Turn:
+            role: str
+            content: object
+
+            def to_dict(self):
+                return {{"role": self.role, "content": self.content}}
+
+        turns = []
+        for question in QUESTIONS:
+            turns.append(Turn("user", question))
+            while len(turns) > 3:
+                turns.pop(0)
+            sent = []
+            for turn in turns:
+                sent.append(turn.to_dict())
+            turns.append(Turn("assistant", {ASK}, messages=sent).content))
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_blocks_collected_from_a_stream_without_their_signatures(program):
+    folder = program(f"""
+        log = []
+        for question in QUESTIONS:
+            log.append({{"role": "user", "content": question}})
+            blocks = []
+            for event in {ASK}, stream=True, messages=log):
+                if event.type == "content_block_start":
+                    blocks.append(event.content_block.to_dict())
+                elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+                    blocks[-1]["text"] += event.delta.text
+            log.append({{"role": "assistant", "content": blocks}})
+        """)
+    assert_blocks(folder, "thinking-replay")

@@ -1,6 +1,15 @@
-from conversations.checks import assert_blocked, assert_left_alone, assert_repaired
+import pytest
+
+from conversations.checks import (
+    assert_blocked,
+    assert_left_alone,
+    assert_repaired,
+    assert_settled,
+    findings,
+    run_original,
+)
 from fable_migrate.api.view import system_texts
-from programs import OVERLOADED, call
+from programs import OVERLOADED, call, migrate
 
 RULE = "transient-reminder"
 
@@ -78,3 +87,51 @@ def test_a_question_that_is_stored_once_it_is_answered_stays(program):
             log += [turn, {"role": "assistant", "content": reply.content}]
         """)
     assert_left_alone(folder)
+
+
+NUDGED = """
+    log = []
+    for left, question in enumerate(QUESTIONS):
+        log.append({"role": "user", "content": question})
+        BEFORE
+        reply = client.messages.create(model=MODEL, max_tokens=16000, messages=SENT)
+        AFTER
+        log.append({"role": "assistant", "content": reply.content})
+    """
+
+
+def nudged(before, sent="log", after="pass"):
+    return NUDGED.replace("BEFORE", before.replace("\n", "\n        ")).replace("SENT", sent).replace("AFTER", after)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        nudged('log.append({"role": "user", "content": "Whisper."})', after="log.pop()"),
+        nudged('sent = list(log)\nsent.append({"role": "user", "content": f"{9 - left} turns left."})', "sent"),
+    ],
+)
+def test_the_applications_own_words_last_one_turn(program, code):
+    last = assert_repaired(program(code), RULE).requests[-1].body["messages"][-1]
+    assert (last["role"], last["clear_at"]) == ("system", "next_user_message")
+
+
+def test_own_words_that_are_the_only_user_turn_stay_one(program):
+    folder = program("""
+        log = [{"role": "user", "content": QUESTIONS[0]}, {"role": "assistant", "content": "Yes."}]
+        for _ in range(3):
+            reply = client.messages.create(
+                model=MODEL, max_tokens=16000, messages=log + [{"role": "user", "content": "Go on."}]
+            )
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_suffix_on_a_copy_of_the_last_turn(program):
+    code = nudged('sent = log[:-1] + [{"role": "user", "content": question + " Whisper."}]', "sent")
+    before = run_original(folder := program(code))
+    assert not findings(migrate(folder), "blocker")
+    after = run_original(folder)
+    assert [s.body["messages"][-1] for s in after.requests] == [s.body["messages"][-1] for s in before.requests]
+    assert_settled(folder)

@@ -1,3 +1,5 @@
+import pytest
+
 from conversations.checks import (
     ON_BEDROCK,
     OVERRIDABLE,
@@ -147,3 +149,73 @@ def test_a_prompt_computed_once_for_each_conversation_stays(program):
 
 def test_a_changing_prompt_over_plain_text_stays(program):
     assert_left_alone(program(COUNTDOWN.replace("reply.content", "text_of(reply)")))
+
+
+@pytest.mark.parametrize("test", ["prompt", "prompt is not None"])
+def test_a_prompt_that_is_sometimes_none(program, test):
+    folder = program(f"""
+        def ask(log, prompt):
+            arguments = {{"model": MODEL, "max_tokens": 16000, "messages": log}}
+            if {test}:
+                arguments["system"] = prompt
+            return client.messages.create(**arguments)
+
+        log = []
+        for question, prompt in zip(QUESTIONS, [None, "Whisper.", None]):
+            log.append({{"role": "user", "content": question}})
+            reply = ask(log, prompt)
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_prompt_that_reads_a_counter(program):
+    folder = program("""
+        from collections import Counter
+
+        log, seen = [], Counter()
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            prompt = f"You work in a library. Questions so far: {seen['?']}."
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system=prompt, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            seen.update(question)
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_prompt_that_changes_only_with_a_new_history(program):
+    folder = program("""
+        class Desk:
+            def __init__(self):
+                self.prompt, self.log = "Be kind.", []
+
+            def hand_over(self, prompt):
+                self.prompt = prompt
+                self.log = []
+
+            def ask(self, question):
+                self.log.append({"role": "user", "content": question})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, system=self.prompt, messages=self.log)
+                self.log.append({"role": "assistant", "content": reply.content})
+
+        desk = Desk()
+        for prompt in ("Be brief.", "Be formal."):
+            desk.ask(QUESTIONS[0])
+            desk.ask(QUESTIONS[1])
+            desk.hand_over(prompt)
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_prompt_lifted_from_the_lists_system_entry(program):
+    folder = program("""
+        log = [{"role": "system", "content": "Be kind."}]
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            prompt = " ".join(turn["content"] for turn in log if turn["role"] == "system")
+            turns = [turn for turn in log if turn["role"] != "system"]
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system=prompt, messages=turns)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_left_alone(folder)

@@ -62,3 +62,18 @@ def test_a_filter_on_empty_thinking(program):
 def test_a_converter_that_keeps_every_block_stays(program):
     folder = program(LOOP, convert=converter("else:", "params.append(block.to_dict())"))
     assert_left_alone(folder, replies=REPLIES)
+
+
+def test_a_comprehension_that_takes_every_other_block_for_a_call(program):
+    folder = program("""
+        log = [{"role": "user", "content": QUESTIONS[0]}]
+        for _ in range(2):
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log)
+            blocks = [
+                b.to_dict() if b.type == "text" else {"type": "tool_use", "id": b.id, "name": b.name, "input": b.input}
+                for b in reply.content
+            ]
+            log += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results(reply)}]
+        """)
+    last = assert_repaired(folder, RULE, replies=REPLIES).requests[-1].body
+    assert last["messages"][1]["content"][0]["type"] == "thinking"

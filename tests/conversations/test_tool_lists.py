@@ -79,3 +79,92 @@ def test_a_list_built_anew_with_the_same_tools_stays(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_left_alone(folder)
+
+
+def test_tools_that_are_left_out_of_the_last_round(program):
+    folder = program("""
+        def work(tools=None):
+            log = [{"role": "user", "content": QUESTIONS[0]}]
+            for step in range(3):
+                arguments = {"model": MODEL, "max_tokens": 16000, "messages": log}
+                if tools and step < 2:
+                    arguments["tools"] = tools
+                    arguments["tool_choice"] = {"type": "auto"}
+                reply = client.messages.create(**arguments)
+                log.append({"role": "assistant", "content": reply.content})
+                log.append({"role": "user", "content": results(reply) or "Go on."})
+
+        work(TOOLS)
+        work()
+        """)
+    assert_repaired(folder, RULE, replies=[call("lookup"), call("renew")])
+
+
+def test_a_last_answer_in_a_function_that_is_handed_the_first_arguments(program):
+    folder = program("""
+        COMMON = {"model": MODEL, "max_tokens": 16000}
+
+        def conclude(reply, first):
+            log = first["messages"].copy()
+            log.append({"role": "assistant", "content": reply.content})
+            log.append({"role": "user", "content": results(reply)})
+            last = {**COMMON, "messages": log}
+            return text_of(client.messages.create(**last))
+
+        def ask(tools):
+            first = {**COMMON, "tools": tools, "messages": [{"role": "user", "content": QUESTIONS[0]}]}
+            return conclude(client.messages.create(**first), first)
+
+        print(ask([dict(SHELVE)]))
+        """)
+    last = assert_repaired(folder, RULE, replies=[call("shelve")]).requests[-1].body
+    assert last["tool_choice"] == {"type": "none"}
+    assert last["messages"][1]["content"][0]["type"] == "thinking"
+
+
+def test_tools_from_a_registry_that_grows(program):
+    folder = program("""
+        offered = {}
+
+        def offer(name):
+            offered[name] = {**SHELVE, "name": name}
+
+        offer("lookup")
+        log = []
+        for number, question in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": question})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=list(offered.values()), messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            offer(f"shelf_{number}")
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_tools_that_are_built_again_alike_or_loaded_once(program):
+    folder = program("""
+        class Belt:
+            def __init__(self, tools):
+                self.tools = tools
+
+        class Desk:
+            def __init__(self):
+                self.log, self.tools, self.is_stocked = [], [SHELVE], False
+
+            def stock(self):
+                if self.is_stocked:
+                    return
+                self.tools.extend(TOOLS)
+                self.is_stocked = True
+
+            def ask(self, question):
+                self.stock()
+                belt = Belt(self.tools)
+                self.log.append({"role": "user", "content": question})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, tools=belt.tools, messages=self.log)
+                self.log.append({"role": "assistant", "content": reply.content})
+
+        desk = Desk()
+        for question in QUESTIONS:
+            desk.ask(question)
+        """)
+    assert_left_alone(folder)

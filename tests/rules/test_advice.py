@@ -42,6 +42,7 @@ LANGCHAIN = 'from langchain_anthropic import ChatAnthropic\nChatAnthropic(model=
     refusals=("declined", request(), joined(request(), 'assert reply.stop_reason != "refusal"')),
     fallbacks=("fallbacks=", request(), joined("client = anthropic.AnthropicVertex()", request())),
     effort=("Effort levels", request(), request(model=TARGET)),
+    timeout=("gives up", request("timeout=30"), request("timeout=30, stream=True")),
     priority=("standard capacity", request('service_tier="auto"'), request('service_tier="standard_only"')),
     prefix=("prefix_mismatch_behavior", loop(), request()),
     batching=("one call a turn", loop(), loop(extra='tool_choice={"type": "auto", "disable_parallel_tool_use": True}')),

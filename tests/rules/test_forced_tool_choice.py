@@ -150,3 +150,9 @@ def test_a_raw_stream_is_read_past_the_thinking_and_left_for_a_person_to_check(t
     """
     migration = moved(tmp_path, joined(TOOL, request(f"{FORCED}, stream=True"), read))
     assert migration.says("no place was found to check the reply")
+
+
+def test_the_codes_own_error_for_a_missing_call_is_kept(tmp_path):
+    check = 'if reply.stop_reason != "tool_use":\n    raise LookupError("no river")'
+    moved(tmp_path, joined(TOOL, request(FORCED), check))
+    assert "LookupError: no river" in run_program(tmp_path, skip_calls=1).stderr

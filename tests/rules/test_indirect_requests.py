@@ -177,3 +177,64 @@ def test_the_fields_of_a_settings_object_are_arguments(tmp_path, declaration, sp
     fields = '\n    model: str = "claude-opus-4-8"\n    max_tokens: int = 2000'
     ask = f"print(client.messages.create(**{spread}, messages=CHAT).content[0].text)"
     assert moved(tmp_path, joined(declaration + fields, ask)).bodies[0]["max_tokens"] == 16000
+
+
+def test_sections_of_a_config_file_for_two_models(tmp_path):
+    program = {
+        "tasks.json": """
+            {"write": {"model": "claude-opus-4-8", "max_tokens": 2000},
+             "sort": {"model": "claude-haiku-4-5", "max_tokens": 2000}}
+            """,
+        "main.py": """
+            import json
+
+            TASKS = json.load(open("tasks.json"))
+            for task in ("write", "sort"):
+                print(client.messages.create(messages=CHAT, **TASKS[task]).content[0].text)
+            """,
+    }
+    assert [body["max_tokens"] for body in compared(tmp_path, program).bodies] == [16000, 2000]
+
+
+def test_a_callers_higher_cap_is_kept_where_a_shared_default_is_raised(tmp_path):
+    program = """
+        USUAL = {"model": "claude-opus-4-8", "max_tokens": 2000}
+
+        def ask(**changes):
+            arguments = {**USUAL, **changes}
+            return client.messages.create(messages=CHAT, **arguments).content[0].text
+
+        print(ask(), ask(max_tokens=20000), ask(model="claude-haiku-4-5"))
+    """
+    migration = compared(tmp_path, program)
+    assert [body["max_tokens"] for body in migration.bodies] == [16000, 20000, 2000]
+    assert 'arguments["max_tokens"] = max(' in migration.text()
+
+
+@cases(
+    "futures",
+    comprehension="futures = {pool.submit(ask): n for n in range(2)}",
+    key_by_key="futures = {}\nfutures[pool.submit(ask)] = 1",
+)
+def test_replies_in_futures_that_are_keys(tmp_path, futures):
+    start = """
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        def ask():
+            return client.messages.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT)
+
+        pool = ThreadPoolExecutor(1)
+    """
+    moved(
+        tmp_path, joined(start, futures, "for done in as_completed(futures):\n    print(done.result().content[0].text)")
+    )
+
+
+def test_a_read_of_a_reply_that_was_lost_from_sight_gets_an_item(tmp_path):
+    program = """
+        import relay
+
+        relay.publish(client.messages.create(model="claude-opus-4-8", max_tokens=16000, messages=CHAT))
+        print(relay.latest().content[0].text)
+    """
+    assert migrated(tmp_path, program).statuses("positional-content") == {"review"}

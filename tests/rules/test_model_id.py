@@ -158,3 +158,12 @@ def test_a_flag_can_still_choose_the_old_model(tmp_path):
     """
     migration = compared(tmp_path, program, args=("main.py", "--model", "claude-opus-4-5"))
     assert TARGET in migration.text()
+
+
+@cases(
+    "program",
+    unknown_library={"main.py": 'import relay\n\ndef ask(model="claude-opus-5"):\n    return relay.chat(model)'},
+    nested_setting={"main.py": "", ".env.example": "APP_LLM__NAME=claude-opus-5\n"},
+)
+def test_a_choice_that_no_request_was_traced_to_is_listed(tmp_path, program):
+    assert migrated(tmp_path, program).says("no request was found", "model-id")

@@ -87,3 +87,22 @@ def test_a_test_that_pins_the_old_id_is_listed(tmp_path):
     migration = migrated(tmp_path, {"app.py": script(MODEL, ASK), "tests/test_app.py": test})
     assert migration.changed == {"app.py"}
     assert migration.says("tests/test_app.py", "model-lookup")
+
+
+@cases(
+    "record",
+    picked_by_name='BIG = Spec(id="claude-opus-5")\nSPEC = {"opus": BIG}["opus"]',
+    labelled='SPEC = Spec(id="claude-opus-5", label="Claude Opus 5")',
+    priced='SPEC = Spec(id="claude-opus-5", input_price=5)',
+)
+def test_an_id_in_a_record_about_that_model_stays(tmp_path, record):
+    spec = "from dataclasses import dataclass\n@dataclass\nclass Spec:\n    id: str\n    label: str = ''"
+    migration = migrated(tmp_path, joined(spec + "\n    input_price: int = 0", record, "MODEL = SPEC.id", ASK))
+    assert not migration.changed
+    assert migration.says("stays", "model-lookup")
+
+
+def test_a_mock_that_answers_only_by_position_is_listed(tmp_path):
+    mock = 'def test_it(client):\n    client.messages.create.return_value.content[0].text = "Nile"\n'
+    migration = migrated(tmp_path, {"main.py": joined(MODEL, ASK), "test_main.py": mock})
+    assert [item["path"] for item in migration.items("model-lookup")] == ["test_main.py"]

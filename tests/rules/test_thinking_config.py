@@ -71,3 +71,11 @@ def test_a_switch_between_the_two_keeps_both_sides(tmp_path, body):
 
 def test_adaptive_thinking_is_left_alone(tmp_path):
     assert not moved(tmp_path, old('thinking={"type": "adaptive"}')).findings("thinking-config")
+
+
+def test_a_budget_or_none_becomes_one_setting(tmp_path):
+    ask = old(f"thinking={BUDGET} if deep else {OFF}")
+    migration = moved(
+        tmp_path, f"for deep in (True, False):\n    {ask}\n    print(reply.content[1 if deep else 0].text)"
+    )
+    assert migration.text().count("adaptive") == 1

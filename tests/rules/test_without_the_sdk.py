@@ -1,6 +1,6 @@
 """The same rules over plain HTTP and boto3."""
 
-from rules.scenarios import TOOL, cases, joined, moved
+from rules.scenarios import TOOL, cases, compared, joined, moved
 
 HTTP = """
     import json, os, requests
@@ -76,3 +76,40 @@ def test_a_converse_stream_is_read_past_the_reasoning(tmp_path):
                 print(event["contentBlockDelta"]["delta"]["text"], end="")
     """
     assert "Stand-in reply" in moved(tmp_path, joined(call, read)).after.stdout
+
+
+@cases(
+    "extra, read",
+    checked=(
+        "",
+        'print(httpx.post(URL, headers=HEADERS, json=payload).raise_for_status().json()["content"][0]["text"])',
+    ),
+    events=(
+        '"stream": True',
+        """
+        for line in httpx.post(URL, headers=HEADERS, json=payload).iter_lines():
+            event = json.loads(line[6:]) if line.startswith("data: ") else {"type": ""}
+            if event["type"] == "content_block_delta":
+                print(event["delta"]["text"], end="")
+        """,
+    ),
+)
+def test_other_ways_to_read_an_http_reply(tmp_path, extra, read):
+    moved(tmp_path, joined(HTTP.replace("EXTRA", extra), "import httpx2 as httpx", read))
+
+
+def test_a_body_that_is_made_before_its_model_is_chosen(tmp_path):
+    program = """
+        import boto3, json
+
+        MODELS = {"write": "us.anthropic.claude-opus-4-6-v1", "sort": "us.anthropic.claude-haiku-4-5-20251001-v1:0"}
+
+        def ask(task):
+            body = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 400, "temperature": 0, "messages": CHAT}
+            chosen = MODELS[task]
+            boto3.client("bedrock-runtime").invoke_model(modelId=chosen, body=json.dumps(body))
+
+        ask("write")
+        ask("sort")
+    """
+    assert ["temperature" in body for body in compared(tmp_path, program).bodies] == [False, True]

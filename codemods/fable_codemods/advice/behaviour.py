@@ -19,6 +19,7 @@ from fable_migrate.api.platforms import Beta
 from fable_migrate.diagnosis import Diagnosis
 
 _REFUSAL = re.compile(rb"""["']refusal["']""")
+_PATIENT_SECONDS = 120
 _SHOWS = ("print", "write", "echo", "markdown", "send", "reply")
 _SEARCH = re.compile(r"search|retriev", re.IGNORECASE)
 
@@ -28,6 +29,7 @@ def check(survey: Survey, moved: list[Request]) -> Iterator[Diagnosis]:
     agents = [request for request in moved if request.method in (*AGENTS, "Agent", "tool_runner")]
     yield from _refusals(survey, moved)
     yield from _effort_sweep(moved)
+    yield from _short_timeouts(moved)
     yield from _search_at_low_effort(survey, moved)
     yield from _prefix_check(survey, moved)
     yield from _batching([*looping, *(request for request in agents if request.given("tools"))])
@@ -56,6 +58,18 @@ def _effort_sweep(moved: list[Request]) -> Iterator[Diagnosis]:
     )
     action = f"Start at `{target.default_effort}`, and lower it for as long as your evaluations hold."
     yield from advise_on_move(moved, "Choose the effort again", message, action)
+
+
+def _short_timeouts(moved: list[Request]) -> Iterator[Diagnosis]:
+    def is_short(request: Request) -> bool:
+        given = [entry.value for entry in request.given("timeout")]
+        given += filter(None, (tree.keyword(client, "timeout") for client in request.clients))
+        seconds = (request.tracer.constant(node) for node in given)
+        return any(isinstance(limit, int | float) and limit < _PATIENT_SECONDS for limit in seconds)
+
+    hasty = [r for r in moved if "stream" not in r.method and not r.may_return_events and is_short(r)]
+    message = f"This request gives up in under {_PATIENT_SECONDS} seconds, and thinking can take longer than that."
+    yield from advise_on_move(hasty, "A timeout may be too short", message, "Raise it, or stream the reply.")
 
 
 def _search_at_low_effort(survey: Survey, moved: list[Request]) -> Iterator[Diagnosis]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,17 +11,18 @@ from functools import cached_property
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.helper_calls import helper_called
-from fable_migrate.analysis.lifetime import Lifetime
+from fable_migrate.analysis.lifetime import Lifetime, unit_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.storage import is_saved, loaded_lists
-from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
+from fable_migrate.analysis.thinking import assistant_turns, streamed_blocks, strips_thinking
 from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Opaque, Value
 from fable_migrate.analysis.tree import parent
 
 _MAX_LISTS = 300
+_CONVERTS = re.compile(r"to_|as_|model_dump")
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Conversation:
 
 def find_conversations(tracer: Tracer, moving: list[Request], everyone: list[Request]) -> list[Conversation]:
     stores = [store for request in moving for store in _stores(tracer, request)]
+    asked_beside = {s.turn for s in stores if tree.function_of(s.request.site) is tree.function_of(s.turn)}
+    stores = [store for store in stores if store.turn not in asked_beside or _are_connected(store)]
     if not stores:
         return []
     stored_in = defaultdict(list)
@@ -144,6 +148,13 @@ def find_conversations(tracer: Tracer, moving: list[Request], everyone: list[Req
     return [c for c in found if c.moving and any(c.lifetime.follows_a_request(r.site) for r in c.moving)]
 
 
+def _are_connected(store: Store) -> bool:
+    """Two loops that share a converter seem to store each other's replies, though neither calls the other."""
+    site, turn, chains = store.request.site, store.turn, Lifetime(store.request.tracer, [], []).chains
+    ways = ((site, turn), (turn, site))
+    return any(unit_of(chain[0]) is unit_of(end) for start, end in ways for chain in chains(start))
+
+
 def _join(by_list: dict[ast.AST, Conversation], new: Conversation) -> None:
     shared = [node for node in new.lists if node in by_list and not _is_constant(new, node)]
     others = list(dict.fromkeys(by_list[node] for node in shared))
@@ -163,7 +174,7 @@ def _is_constant(conversation: Conversation, node: ast.AST) -> bool:
 
 
 def _stores(tracer: Tracer, request: Request) -> list[Store]:
-    turns = assistant_turns(tracer, request.reply)
+    turns = [*assistant_turns(tracer, request.reply), *(t for _, made in streamed_blocks(request) for t in made)]
     found = list(_list_stores(tracer, request, turns))
     if not found and is_saved(request, turns):
         return [
@@ -233,7 +244,8 @@ def copying_loop(tracer: Tracer, growth: Growth) -> ast.For | None:
             targets = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
             reads = [read for target in targets for read in tracer.reaching.reads(target, target.id)]
             fields = {found[1] for read in reads if (found := tree.read_from(read))}
-            if growth.added in reads or "role" in fields:
+            converted = (call for name, call in filter(None, map(tree.method_call, reads)) if _CONVERTS.match(name))
+            if growth.added in (*reads, *converted) or "role" in fields:
                 return loop
     return None
 

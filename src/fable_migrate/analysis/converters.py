@@ -88,14 +88,17 @@ def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr |
 
 
 def failing_conversions(request: Request) -> list[Conversion]:
-    """The stored conversions, by a `for` loop, that would take a thinking block for text or a call."""
+    """The stored conversions that would take a thinking block for text or a call, and can be made to keep it."""
     unchecked = list(unchecked_loops(request.reply))
-    found = (
-        (c for c in stored_conversions(request) if isinstance(c.loop, ast.For) and c.loop.iter in unchecked)
-        if unchecked
-        else ()
-    )
-    return [conversion for conversion in found if conversion.keeps_tool_calls and target_list(request, conversion)]
+    found = (c for c in stored_conversions(request) if c.loop.iter in unchecked) if unchecked else ()
+    return [c for c in found if c.keeps_tool_calls and (target_list(request, c) or sole_element(request, c))]
+
+
+def sole_element(request: Request, conversion: Conversion) -> ast.expr | None:
+    """What a comprehension with no filter makes of each block, where those are the SDK's objects."""
+    loop, whole = conversion.loop, parent(conversion.loop)
+    is_plain = isinstance(loop, ast.comprehension) and not loop.ifs and request.reply.holds_objects(loop.iter)
+    return whole.elt if is_plain and isinstance(whole, ast.ListComp) and len(whole.generators) == 1 else None
 
 
 def target_list(request: Request, conversion: Conversion) -> ast.expr | None:

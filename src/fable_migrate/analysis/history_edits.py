@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.storage import fetches_newest_rows
 from fable_migrate.analysis.thinking import strips_thinking
 from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.tree import parent
-from fable_migrate.analysis.variation import MUTATORS
+from fable_migrate.analysis.variation import MUTATORS, Variation
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ _found: WeakKeyDictionary[Conversation, list[HistoryEdit]] = WeakKeyDictionary()
 
 def find_edits(conversation: Conversation) -> list[HistoryEdit]:
     if conversation not in _found:
-        edits = [*_cuts(conversation), *_copies(conversation), *_in_place(conversation)]
+        edits = [*_cuts(conversation), *_copies(conversation), *_preambles(conversation), *_in_place(conversation)]
         midway = (
             e
             for e in edits
@@ -83,7 +84,7 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                 )
                 if not (is_swap and only_moves_marker(tree.function_of(node) or node)):
                     yield _edit(conversation, node, node.value, keeps_tail=not is_swap, makes_copy=True)
-        elif _is_bounded(node):
+        elif _is_bounded(node) and not any(map(_is_bounded, tree.ancestors(node))):
             yield HistoryEdit(node, None, keeps_tail=True)
     for alias in conversation.aliases:
         above = parent(alias)
@@ -167,12 +168,31 @@ def _copies(conversation: Conversation) -> Iterator[HistoryEdit]:
             yield _edit(conversation, copier, growth.target, keeps_tail=False, moves_turns=False)
 
 
+def _preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """Turns that are written anew for each request, with values that change, and put before the history."""
+    variation, aliases = Variation(conversation), conversation.alias_set
+    stored_in = {node for store in conversation.stores for node in store.lists}
+    for node in conversation.lists:
+        if not isinstance(node, ast.List | ast.BinOp) or node in stored_in or _holds_a_cut(conversation, node):
+            continue
+        parts = node.elts if isinstance(node, ast.List) else tree.operands(node)
+        head = list(takewhile(lambda part: getattr(part, "value", part) not in aliases and part not in aliases, parts))
+        turns = [turn for part in head if len(head) < len(parts) for turn in getattr(part, "elts", [part])]
+        if any(variation.certain_causes(turn) and "system" not in roles(conversation.tracer, turn) for turn in turns):
+            yield _edit(conversation, node, None, keeps_tail=False, makes_copy=True, moves_turns=False)
+
+
+def _holds_a_cut(conversation: Conversation, node: ast.expr) -> bool:
+    """A list with a slice of the history in it is a cut, and is reported as one."""
+    return any(isinstance(inner, ast.Subscript) and inner in conversation.lists for inner in ast.walk(node))
+
+
 def _depends_on_age(conversation: Conversation, target: ast.expr, loop: ast.AST) -> bool:
     """A conversion that treats each message the same every time keeps the prefix the same."""
     tracer = conversation.tracer
-    index = target.elts[0] if isinstance(target, ast.Tuple) else None
-    uses_position = isinstance(index, ast.Name) and bool(tracer.reaching.reads(index, index.id))
     source = getattr(loop, "iter", None) or loop.generators[0].iter  # type: ignore[attr-defined]
+    index = target.elts[0] if isinstance(target, ast.Tuple) and "enumerate" in tree.shape(source) else None
+    uses_position = isinstance(index, ast.Name) and bool(tracer.reaching.reads(index, index.id))
     is_part = any(isinstance(v.node, ast.Subscript) for v in tracer.values(source) if isinstance(v, Built))
     is_changed = any(isinstance(node, ast.Dict | ast.Call) for node in ast.walk(getattr(loop, "elt", loop)))
     is_stored = (

@@ -116,22 +116,27 @@ class Lifetime:
     def _decide(self, node: ast.AST) -> bool:
         if self.start is None:
             if tree.function_of(node) is None:
-                return bool(tree.loops_around(node)) or any(unit_of(r) is unit_of(node) for r in self.requests)
-            roots = [chain for chain in self.chains(node) if self._is_set_up(chain[0])]
-            callers = [chain for chain in self.chains(node) if len(chain) == 2]
-            return not (self._is_set_up(node) or (callers and all(chain in roots for chain in callers)))
+                asked = (chain[0] for request in self.requests for chain in self._from(unit_of(node), request))
+                is_later = any(call in self.requests or tree.end(call) <= tree.start(node) for call in asked)
+                return is_later or bool(tree.loops_around(node))
+            return not self._runs_only_in_set_up(node)
         unit = unit_of(self.start)
         if chains := self._from(unit, node):
             earlier = [chain for request in self.requests for chain in self._from(unit, request)]
             return any(self._comes_after(chain, request) for chain in chains for request in earlier)
         return self._is_called_unseen(node)
 
+    def _runs_only_in_set_up(self, node: ast.AST) -> bool:
+        callers = [chain[0] for chain in self.chains(node) if len(chain) == 2]
+        return self._is_set_up(node) or (bool(callers) and all(map(self._is_set_up, callers)))
+
     def _is_called_unseen(self, node: ast.AST) -> bool:
         """A callback, or a method that only the project's users call."""
         assert self.start is not None
         function = tree.function_of(self.chains(node)[-1][0])
         above_start = {unit_of(chain[0]) for chain in self.chains(self.start)}
-        if function is None or self._is_set_up(node) or any(unit_of(c[0]) in above_start for c in self.chains(node)):
+        is_before_start = any(unit_of(chain[0]) in above_start for chain in self.chains(node))
+        if function is None or is_before_start or self._runs_only_in_set_up(node):
             return False
         is_local = self.start in self.homes and tree.function_of(self.start) is not None
         return not is_local or bool(function.decorator_list or self._tracer.calls.references(function))
@@ -144,7 +149,8 @@ class Lifetime:
                 return True
             if node is not sent:
                 is_later = tree.start(node) >= tree.end(sent) and not tree.in_opposite_branches(node, sent)
-                return is_later or self._recurses(node)
+                takes_reply = isinstance(node, ast.Call) and tree.contains(node, sent)
+                return is_later or takes_reply or self._recurses(node)
         return self._recurses(chain[-1])
 
     def _recurses(self, node: ast.AST) -> bool:

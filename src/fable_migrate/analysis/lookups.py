@@ -22,7 +22,10 @@ from fable_migrate.results import Place
 
 _NAME_TESTS = ("startswith", "endswith", "search", "match", "fullmatch")
 _ALLOWLIST = re.compile(r"(?i)(?:^|\.)_?(?:allow(?:ed|list)|approved|valid|available|known|supported)(?:_models?)?$")
-_PINNED_ARGUMENT = re.compile(r"""assert.*\[["'](?:tool_choice|temperature|thinking|max_tokens)["']\]""")
+_PINNED_ARGUMENT = re.compile(
+    r"""assert.*\[["'](?:tool_choice|temperature|thinking|max_tokens)["']\]|content\[0\]\.\w+ = """
+)
+"""An assertion about an argument that is rewritten, or a mock that answers only a read by position."""
 
 
 @dataclass(frozen=True)
@@ -200,9 +203,8 @@ def pinning_tests(survey: Survey) -> Iterator[Place]:
     project = survey.project
     tests = [path for path in project.python_paths if is_test_path(path)]
     asserted = re.compile(rf"""assert.*["'](?:{"|".join(map(re.escape, sorted(moved)))})["']""")
-    with_claude = set(survey.tracer.codebase.claude_paths)
-    for module in survey.tracer.codebase.modules(
-        [p for p in project.containing(*moved, "call_args", within=tests) if p in with_claude]
-    ):
+    relevant = {*survey.tracer.codebase.claude_paths, *project.containing(".messages.", within=tests)}
+    pinning = project.containing(*moved, "call_args", "content[0].", within=tests)
+    for module in survey.tracer.codebase.modules([path for path in pinning if path in relevant]):
         if match := asserted.search(module.source.text) or _PINNED_ARGUMENT.search(module.source.text):
             yield module.source.place(*match.span())

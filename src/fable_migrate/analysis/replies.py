@@ -33,6 +33,7 @@ def results_of(tracer: Tracer, holders: Iterable[ast.AST], *methods: str) -> lis
 
 def parsed_json(tracer: Tracer, holders: list[ast.expr]) -> list[ast.expr]:
     """Everywhere that the JSON in an HTTP response or a stream of bytes goes."""
+    holders = [*holders, *results_of(tracer, holders, "raise_for_status")]
     raw = [*holders, *tracer.flow.fields(holders, "text", "content", "data"), *results_of(tracer, holders, "read")]
     raw += results_of(tracer, raw, "decode")
     loads = [call for node in raw if (call := parent(node)) and tree.called_name(call) in ("loads", "load")]
@@ -40,14 +41,16 @@ def parsed_json(tracer: Tracer, holders: list[ast.expr]) -> list[ast.expr]:
 
 
 class Reply:
-    def __init__(self, tracer: Tracer, origins: list[ast.AST]) -> None:
+    def __init__(self, tracer: Tracer, origins: list[ast.AST], returns_to: ast.Call | None = None) -> None:
+        """`returns_to` is the one call of a wrapper that this reply is for."""
         self._tracer = tracer
+        self._returns_to = returns_to
         self.origins = origins
 
     @cached_property
     def wholes(self) -> list[ast.expr]:
-        flow = self._tracer.flow
-        found = flow.all_aliases(self.origins)
+        flow, call = self._tracer.flow, self._returns_to
+        found = [a for o in self.origins for a in (flow.aliases_within(o, call) if call else flow.aliases(o))]
         found += results_of(self._tracer, found, *DUMPS)
         found += parsed_json(self._tracer, results_of(self._tracer, found, "model_dump_json", "to_json"))
         return [node for node in dict.fromkeys(found) if not isinstance(getattr(node, "ctx", None), ast.Store)]

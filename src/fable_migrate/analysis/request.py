@@ -11,7 +11,8 @@ from itertools import filterfalse
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.evaluation import FREE, Evaluator
 from fable_migrate.analysis.models import ModelTrace
-from fable_migrate.analysis.replies import Reply, parsed_json
+from fable_migrate.analysis.replies import Reply, parsed_json, results_of
+from fable_migrate.analysis.scopes import scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Const, Entry, Frame, Opaque, Override, Value
 from fable_migrate.api.model_ids import ModelId
@@ -98,7 +99,11 @@ class Request:
 
     @cached_property
     def reply(self) -> Reply:
-        return Reply(self.tracer, list(self.find_replies()))
+        origins = list(self.find_replies())
+        wrapper = self.frame.function.node if self.frame else None
+        is_direct = all(scope_of(origin).node is wrapper for origin in origins) and self.frame and self.frame.call
+        runs_wrapper = is_direct and self.tracer.calls.invocation(self.site).func is self.site.func
+        return Reply(self.tracer, origins, self.site if runs_wrapper else None)
 
     @cached_property
     def events(self) -> list[ast.expr]:
@@ -108,8 +113,13 @@ class Request:
             return []
         handles = list(flow.aliases(self.call))
         found = flow.members([*handles, *flow.fields(handles, "stream", "body")])
-        # InvokeModel wraps each event's JSON in a chunk of bytes.
-        return [*found, *parsed_json(self.tracer, flow.fields(flow.fields(found, "chunk"), "bytes"))]
+        # InvokeModel wraps each event's JSON in a chunk of bytes, and plain HTTP gives it a line.
+        lines = (tree.parent(node) for node in results_of(self.tracer, handles, "iter_lines", "aiter_lines"))
+        loops = (loop for loop in lines if isinstance(loop, ast.For | ast.AsyncFor))
+        calls = (call for loop in loops for call in tree.walk_body(loop, ast.Call))
+        parsed = (call for call in calls if tree.called_name(call) == "loads")
+        chunks = flow.fields(flow.fields(found, "chunk"), "bytes")
+        return [*found, *parsed_json(self.tracer, chunks), *flow.all_aliases(parsed)]
 
     @property
     def may_return_events(self) -> bool:
@@ -153,7 +163,7 @@ class Request:
     def _supersedes(self, later: Entry, earlier: Entry) -> bool:
         """Whether `later` always runs on the target, and after `earlier`."""
         if (
-            later.holder is earlier.holder
+            (later.holder is earlier.holder and not earlier.is_implied)
             or isinstance(later.holder, ast.AugAssign)
             or not self.is_unconditional(later)
         ):

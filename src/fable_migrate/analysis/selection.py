@@ -16,6 +16,8 @@ from fable_migrate.api.model_ids import parse_model_id
 from fable_migrate.api.models import MODELS, TARGETS, Model
 
 _FALLBACK = re.compile(r"fall_?back|backup", re.IGNORECASE)
+_LABEL = re.compile(r"(?:display_?)?(?:name|label|title|alias)")
+_PRICE = re.compile(r"pric(?:e|ing)|cost_per|per_(?:m|1)|(?:in|out)put_cost")
 _MENU = 3
 """A list of this many IDs is a menu or a registry."""
 _ENVIRONMENT_READS = ("get", "getenv")
@@ -53,6 +55,8 @@ def reason_to_stay(tracer: Tracer, selection: Selection, requests: list[Request]
         return f"it is picked by the name `{family}`" if is_named else ""
     if name := next((name for name in _picking_names(tracer, origin.node) if family in name.lower()), None):
         return f"it is picked by the model's own name, `{name}`"
+    if _describes_model(origin.node, family):
+        return "it stands in a record with the model's name or prices"
     if _is_fallback(tracer, origin.node, requests) or all(request.method == "fallback" for request in requests):
         return "it is a fallback for when another model fails"
     if _stands_in_menu(tracer, origin.node):
@@ -65,7 +69,10 @@ def reason_to_stay(tracer: Tracer, selection: Selection, requests: list[Request]
 def _picking_names(tracer: Tracer, node: ast.AST) -> list[str]:
     """The keys, enum members and tested strings that lead to the ID, and a constant named for its version."""
     names: list[str] = []
-    for place in [node, *(a for a in tracer.flow.aliases(node) if isinstance(parent(a), ast.Dict | ast.Return))]:
+    record = _record_of(node)
+    is_declared = tree.called_name(record)[:1].isupper() and not tree.function_of(node)
+    holders = tracer.flow.all_aliases([node, record] if record and is_declared else [node])
+    for place in [node, *(alias for alias in holders if isinstance(parent(alias), ast.Dict | ast.Return))]:
         for above, child in tree.enclosing(place):
             if isinstance(above, ast.Dict) and child in above.values:
                 key = above.keys[above.values.index(child)]
@@ -80,6 +87,21 @@ def _picking_names(tracer: Tracer, node: ast.AST) -> list[str]:
     elif isinstance(target, ast.Subscript):
         names.append(source_text(target.slice))
     return names
+
+
+def _record_of(node: ast.AST) -> ast.AST | None:
+    """The dict or call that has the ID as one of its fields."""
+    above = parent(node)
+    record = parent(above) if isinstance(above, ast.keyword) else above
+    return record if isinstance(record, ast.Dict | ast.Call) else None
+
+
+def _describes_model(node: ast.AST, family: str) -> bool:
+    record = _record_of(node)
+    keys = [*(given.arg for given in getattr(record, "keywords", ())), *map(tree.literal, getattr(record, "keys", ()))]
+    fields = {key: tree.dict_item(record, key) for key in keys if isinstance(key, str)}
+    labels = (tree.literal(value) for key, value in fields.items() if value is not node and _LABEL.fullmatch(key))
+    return any(map(_PRICE.search, fields)) or any(family in str(label).lower() for label in labels)
 
 
 def _enum_of(tracer: Tracer, node: ast.AST) -> ast.ClassDef | None:

@@ -114,6 +114,16 @@ class Survey:
         """The requests that have this expression as the value of an argument."""
         return self._senders.get(argument, [])
 
+    def sent_by(self, call: ast.Call) -> list[Request]:
+        """A wrapper's call sends one request for each of its callers."""
+        return [request for request in self.all_requests if request.call is call]
+
+    def own_argument(self, request: Request) -> Entry:
+        """An argument beside which a new one goes to this request alone."""
+        entries = (entry for key in ("max_tokens", "model") for entry in request.written(key))
+        own = (e for e in entries if request.is_unconditional(e) and set(self.senders(e.value)) == {request})
+        return next(own, None) or request.written("messages")[-1]
+
     def is_for_target_only(self, origin: ast.AST, needs: Can = Can.NOTHING) -> bool:
         """Whether a value can be edited where it is written: it goes to the target, and does nothing else."""
         for alias in self.tracer.flow.aliases(origin):

@@ -11,7 +11,7 @@ from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.replies import DUMPS, Reply, results_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import body_scope
-from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tree import parent
 
@@ -142,6 +142,18 @@ def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     turns = turns_holding([*contents, *tracer.flow.all_aliases(joined_lists(contents))])
     nested = reply.messages[len(reply.wholes) :]
     return [*turns, *results_of(tracer, reply.wholes, "to_param"), *nested[:1]]
+
+
+def streamed_blocks(request: Request) -> list[tuple[ast.expr, list[ast.expr]]]:
+    """Each place that collects a stream's thinking blocks by hand, with the assistant turns made from them."""
+    tracer, flow = request.tracer, request.tracer.flow
+    started = flow.fields(request.events, "content_block")
+    copies = [call for block in started if tree.called_name(call := parent(block)) in ("dict", "deepcopy") and call]
+    kept = [*started, *results_of(tracer, started, *DUMPS), *flow.all_aliases(copies)]
+    growths = filter(None, map(growth_adding, kept))
+    reached = (growth for growth in growths if request.reply.thinking_passes(growth.added, started) is not False)
+    lists = ((growth.added, [value.node for value in tracer.values(growth.target)]) for growth in reached)
+    return [(block, turns) for block, made in lists if (turns := turns_holding(flow.all_aliases(made)))]
 
 
 def shows_thinking(request: Request) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
@@ -46,19 +47,19 @@ def has_rivals(request: Request) -> bool:
     return is_named and (len(tools) > 1 or any(isinstance(tool, Opaque) for tool in tools))
 
 
-def checks_for_call(request: Request, *, is_always: bool) -> bool:
-    """Whether a reply without the call already leads to an error or another attempt."""
+def checks_for_call(request: Request, guards: Sequence[tuple[ast.expr, bool]] = ()) -> bool:
+    """Whether a reply without the call already leads to an error or another attempt, where `guards` force it."""
+    expected = {(tree.shape(test), wanted) for test, wanted in (*guards, *tree.guards(request.site))}
+    tests = (parent(read) for read in request.tracer.flow.fields(request.reply.wholes, "stop_reason"))
+    checks = (test for test in tests if test and _raises_without_call(test) and _shapes(test) <= expected)
+    if any(checks) and not has_rivals(request):
+        return True
     for content in request.reply.contents:
         pick = parent(content)
         if isinstance(pick, ast.Subscript) and not isinstance(content, ast.Name):
             fields = fields_read(request.tracer, pick)
-            if (
-                is_always
-                and not has_rivals(request)
-                and fields & TOOL_FIELDS
-                and "text" not in fields
-                and len(tree.guards(pick)) <= len(tree.guards(request.site))
-            ):
+            is_read_whenever_forced = _shapes(pick) <= expected
+            if is_read_whenever_forced and not has_rivals(request) and fields & TOOL_FIELDS and "text" not in fields:
                 return True
         statement = tree.statement_of(content)
         if "tool_use" in source_text(statement) or "ToolUse" in source_text(statement):
@@ -74,6 +75,16 @@ def checks_for_call(request: Request, *, is_always: bool) -> bool:
                 ):
                     return True
     return False
+
+
+def _shapes(node: ast.AST) -> set[tuple[str, bool]]:
+    return {(tree.shape(test), wanted) for test, wanted in tree.guards(node)}
+
+
+def _raises_without_call(test: ast.AST) -> bool:
+    branch = parent(test)
+    is_raising = isinstance(branch, ast.If) and isinstance(branch.body[-1], ast.Raise)
+    return is_raising and tree.shape(test).endswith("!= 'tool_use'")
 
 
 def ends_on_text_reply(survey: Survey, request: Request, forced: list[Option]) -> bool:

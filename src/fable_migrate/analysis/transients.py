@@ -46,6 +46,8 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
         return None
     if any(isinstance(node, ast.Subscript) and {v.node for v in tracer.values(node.value)} & views for node in kept):
         return None
+    if _stores_last_as_sent(conversation, sent):
+        return None
     for write in _last_writes(conversation, views):
         return Transient(write, replaces_last=True)
     for message in last_messages(tracer, sent):
@@ -66,6 +68,12 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
             cuts_last = any(tree.literal(getattr(getattr(v, "slice", None), "upper", None)) == -1 for v in views)
             return Transient(message, users[0] if users else None, cuts_last)
     return None
+
+
+def _stores_last_as_sent(conversation: Conversation, sent: ast.expr) -> bool:
+    """`history[-1] = sent[-1]`."""
+    values = (tree.assigned_value(parent(alias) or alias) for alias in conversation.aliases)
+    return any(value and tree.shape(value) == f"{tree.shape(sent)}[-1]" for value in values)
 
 
 def _joins(conversation: Conversation, view: ast.AST, message: ast.expr) -> bool:

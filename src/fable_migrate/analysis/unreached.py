@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.scopes import is_test_path
+from fable_migrate.analysis.scopes import Module, is_test_path, parameters
 from fable_migrate.analysis.selection import destination
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.calls import default_of
 from fable_migrate.analysis.tracing.values import Opaque
 from fable_migrate.api.model_ids import parse_model_id
 from fable_migrate.project import ConfigValue
 
-_CHOOSES = re.compile(r"(?i)^(?!.*(?:fall_?back|opus|sonnet|haiku)).*(?:model(?:_?(?:id|name))?|llm)$")
+_CHOOSES = re.compile(r"(?i)^(?!.*(?:fall_?back|opus|sonnet|haiku)).*(?:model|llm)(?:_{0,2}(?:id|name))?$")
 _ASSIGNMENT = re.compile(rb"""(?i)model(?:_?(?:id|name))?(?:: [\w |\[\]]+)? ?= ?[^\n]{0,80}?claude-""")
 _KEYWORDS = ("model", "model_id", "model_name")
 _MOST_IN_A_FILE = 4
@@ -53,8 +54,17 @@ def unreached_ids(survey: Survey) -> Iterator[ast.AST | ConfigValue]:
             given = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
             if given and _CHOOSES.match(tree.dotted(tree.assigned_target(given) or given)):
                 written += given.args[-1:] if isinstance(given, ast.Call) else [given]
+        if not survey.all_requests:
+            written += _parameter_defaults(module)
         unreached = [node for node in written if would_move(tree.literal(node)) and node not in reached]
         yield from unreached if len(unreached) <= _MOST_IN_A_FILE else ()
+
+
+def _parameter_defaults(module: Module) -> list[ast.expr]:
+    """The first, for a project that reaches Claude only through a library that is not known."""
+    functions = (node for node in ast.walk(module.source.tree) if isinstance(node, tree.Def))
+    chosen = (p for function in functions for p in parameters(function) if _CHOOSES.match(p.arg))
+    return [default for parameter in chosen if (default := default_of(parameter)) and tree.literal(default)][:1]
 
 
 def _calls_a_library(survey: Survey, keyword: ast.keyword) -> bool:

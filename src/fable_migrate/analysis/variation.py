@@ -10,10 +10,12 @@ from functools import cached_property
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime
-from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.scopes import module_of, source_text
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
+from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Built, Class, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
@@ -33,7 +35,7 @@ _PURE_METHODS = frozenset(dir(str)) | {
 _MOST_EXPRESSIONS = 500
 MUTATORS = frozenset(
     {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
-    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "setdefault"}
+    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "subtract", "setdefault"}
 )
 
 
@@ -51,10 +53,12 @@ class Variation:
         self._lifetime = lifetime or conversation.lifetime
         self._seen: set[ast.AST] = set()
         self._entered: list[ast.AST] = []
+        self._lifts_system_entries = False
+        """The value is made from a list's system entries, so that the list's other turns do not change it."""
 
     def cause(self, node: ast.expr) -> Cause | None:
         """The most certain reason why the expression's value can change."""
-        self._seen = set()
+        self._seen, self._lifts_system_entries = set(), False
         first = None
         for cause in self._causes(node):
             if cause.certain:
@@ -63,7 +67,7 @@ class Variation:
         return first
 
     def certain_causes(self, node: ast.expr) -> list[ast.AST]:
-        self._seen = set()
+        self._seen, self._lifts_system_entries = set(), False
         return list(dict.fromkeys(cause.node for cause in self._causes(node) if cause.certain))
 
     def of_resetting(self, entries: list[Entry]) -> Cause | None:
@@ -126,6 +130,7 @@ class Variation:
     def _variable(self, node: ast.Name) -> Iterator[Cause]:
         if not isinstance(node.ctx, ast.Load) or self._picks_the_history(node):
             return
+        self._lifts_system_entries |= _gives_system_entries(node)
         yield from self._bindings(self._tracer.reaching.bindings(node))
         yield from self._mutations(node)
 
@@ -149,7 +154,9 @@ class Variation:
     def _resetting_blocks(self) -> set[ast.stmt]:
         """The first statement of each block that starts the history afresh and sends nothing."""
         cleared = filter(_clears, self._conversation.aliases)
-        blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared))
+        slots = (alias for alias in self._conversation.aliases if isinstance(alias, ast.Attribute))
+        emptied = {v.node for slot in slots for v in self._tracer.values(slot) if getattr(v.node, "elts", None) == []}
+        blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared, *emptied))
         quiet = (block[0] for block in blocks if self._lifetime.sending.isdisjoint(block))
         return {first for first in quiet if not isinstance(parent(first), tree.Loop | ast.Module)}
 
@@ -260,27 +267,46 @@ class Variation:
                 writers = [*module.globals(node.attr), *tracer.outside.same_slot(node, ast.Store)]
             elif isinstance(owner, Opaque):
                 writers = tracer.outside.same_slot(node, ast.Store)
-            yield from (Cause(writer) for writer in writers if self._changes_midway(writer) and not _is_lazy(writer))
+            for writer in (writer for writer in writers if self._changes_midway(writer) and not _is_lazy(writer)):
+                yield from self._written(writer)
         yield from self._mutations(node)
         yield from self._causes(node.value)
+
+    def _written(self, attribute: ast.AST) -> list[Cause]:
+        """An object that is made again from the same arguments is as it was, unless its constructor reads a clock."""
+        method, value = tree.function_of(attribute), tree.assigned_value(attribute)
+        if not (method and method.name == "__init__" and value):
+            return [Cause(attribute)]
+        self._entered.append(method)
+        found = list(self._causes(value))
+        self._entered.pop()
+        return found
 
     def _mutations(self, node: ast.expr) -> Iterator[Cause]:
         read = tree.read_from(node)
         wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
         for value in self._tracer.rough.values(node):
-            if not isinstance(value, Built) or not _is_mutable(value.node):
+            is_made = isinstance(value, Built) or (isinstance(value, Opaque) and isinstance(value.node, ast.Call))
+            if not is_made or not _is_mutable(value.node):
                 continue
             is_rebuilt = self._changes_midway(value.node) and isinstance(
                 tree.assigned_target(value.node), ast.Name | None
             )
             for alias in self._tracer.flow.aliases(value.node):
                 change = _mutation_of(alias, wanted)
+                if self._lifts_system_entries and self._adds_a_turn(alias):
+                    continue
                 if change and self._changes_midway(change) and not _is_lazy(change):
                     if is_rebuilt and not self._outlives_a_request(change, [value.node]):
                         yield from self._all([*getattr(change, "args", ()), tree.assigned_value(change)])
                         yield from self._control(change)
                     else:
                         yield Cause(change)
+
+    def _adds_a_turn(self, grown: ast.expr) -> bool:
+        growth = growth_at(grown)
+        added = roles(self._tracer, growth.added) if growth and not growth.many else set()
+        return bool(added) and "system" not in added
 
     def _call(self, node: ast.Call) -> Iterator[Cause]:
         tracer = self._tracer
@@ -301,6 +327,14 @@ class Variation:
         found = [*self._all(results), *(c for result in results if len(results) > 1 for c in self._control(result))]
         self._entered.pop()
         return iter(found)
+
+
+def _gives_system_entries(turns: ast.expr) -> bool:
+    loop = parent(turns)
+    if not isinstance(loop, ast.For | ast.comprehension) or loop.iter is not turns:
+        return False
+    tests = loop.ifs if isinstance(loop, ast.comprehension) else [getattr(loop.body[0], "test", turns)]
+    return any(tree.shape(test).endswith("== 'system'") for test in tests)
 
 
 def _starred(call: Invocation) -> ast.expr | None:
@@ -337,7 +371,19 @@ def _is_lazy(writer: ast.AST) -> bool:
     """`if self.prompt is None: self.prompt = ...` runs once."""
     name = re.escape(source_text(writer).rpartition(".")[2])
     unset = re.compile(rf"""not [\w.]*{name}|[\w.]*{name} is None|["']{name}["'] not in .*""")
-    return any(wanted and unset.fullmatch(source_text(test)) for test, wanted in tree.guards(writer))
+    is_unset = any(wanted and unset.fullmatch(source_text(test)) for test, wanted in tree.guards(writer))
+    return is_unset or any(_is_done_flag(test, wanted) for test, wanted in tree.guards(writer))
+
+
+def _is_done_flag(test: ast.expr, wanted: bool) -> bool:
+    """`if self.is_set_up: return`, in a method that sets that flag, where nothing in the file clears it again."""
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == wanted:
+        return any(_is_done_flag(part, wanted) for part in test.values)
+    flag = getattr(test, "operand", None) if wanted else test
+    uses = module_of(test).named(flag.attr) if isinstance(flag, ast.Attribute) else []
+    set_by = {tree.function_of(use): tree.literal(value) for use in uses if (value := tree.assigned_value(use))}
+    later = {method: value for method, value in set_by.items() if method and method.name != "__init__"}
+    return later == {tree.function_of(test): True}
 
 
 def _only_bails_out(test: ast.expr, node: ast.AST) -> bool:

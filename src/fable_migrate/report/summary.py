@@ -78,6 +78,8 @@ def _why_nothing_moves(outcome: Outcome) -> str:
     report = outcome.report
     if not report.requests:
         return "Nothing moves: no request to Claude was found."
+    if any(finding.rule == "model-lookup" for finding in report.findings):
+        return "Nothing moves: the model IDs that could are left for you to choose, and each has an item."
     models, command = _staying_models(report), _command_that_moves(outcome)
     if command is None:
         return "Nothing moves: no request is on a model that this tool migrates."

@@ -59,12 +59,13 @@ class Arguments:
             return ""
         return self._plan.gates.test(self._request, entry.value, self._sharers(entry), on_target=on_target)
 
-    def replace(self, entry: Entry, arm: ast.expr, code: str, needs: Can = Can.NOTHING) -> None:
-        """Gives one arm of the argument's value another value."""
+    def replace(self, entry: Entry, arm: ast.expr, code: str, needs: Can = Can.NOTHING, for_any: str = "") -> None:
+        """Gives one arm of the argument's value another value. `for_any` suits whatever value a caller gives."""
         if not self.is_editable(entry, needs) and OLD not in code and self._is_default_for_caller(entry, needs):
             self._plan.draft(self._request.site).add_item(self._request.site, f"{entry.key}={code}")
             return
         if not self.is_editable(entry, needs):
+            code = for_any if for_any and len(self._plan.survey.sent_by(self._request.call)) > 1 else code
             self.override(entry, code.replace(OLD, self.read(entry)) if OLD in code else code, needs)
             return
         code = code.replace(OLD, ref(arm))
@@ -205,8 +206,34 @@ class Arguments:
             is_wrapper = isinstance(parent(holder), ast.keyword) and holder is not self._request.body
             if isinstance(holder, ast.Dict) and is_wrapper and self._plan.draft(holder).is_emptied(holder):
                 self._plan.draft(holder).remove_item(holder)
-        if self._overrides and (spread := spread_of(self._request)):
+        if not (self._overrides and (spread := spread_of(self._request))):
+            return
+        if "messages" not in self._overrides and self._is_spent(spread):
+            self._plan.draft(spread).before(tree.statement_of(spread), self._adjusting_statements(spread))
+        else:
             self._plan.draft(spread).replace(spread, self._adjusted(spread), sets_argument=True)
+
+    def _is_spent(self, spread: ast.expr) -> bool:
+        """Whether the dict is made for this one call and never read again, so that it can be changed in place."""
+        statement, reaching = tree.statement_of(spread), self._request.tracer.reaching
+        bindings = reaching.bindings(spread) if isinstance(spread, ast.Name) and tree.function_of(spread) else []
+        if len(bindings) != 1 or scope_of(bindings[0]) is not scope_of(spread) or "system" in self._overrides:
+            return False
+        made = bindings[0]
+        is_own = getattr(parent(made), "kwarg", None) is made or isinstance(tree.assigned_value(made), ast.Dict)
+        is_typed = "dict" not in tree.shape(getattr(parent(made), "annotation", None) or ast.Name("dict")).lower()
+        others = (read for read in reaching.reads(made, tree.dotted(spread)) if not tree.contains(statement, read))
+        is_last = all(tree.start(read) < tree.start(statement) for read in others)
+        is_once = all(tree.contains(loop, made) for loop in tree.loops_around(spread))
+        return is_own and not is_typed and is_last and is_once and not isinstance(statement, ast.If | ast.While)
+
+    def _adjusting_statements(self, spread: ast.expr) -> str:
+        lines = [
+            f"{ref(spread)}.pop({quoted(key)}, None)" if code is None else f"{ref(spread)}[{quoted(key)}] = {code}"
+            for key, code in self._overrides.items()
+        ]
+        test = self._override_gate(spread)
+        return "\n    ".join([f"if {test}:", *lines]) if test else "\n".join(lines)
 
     def _adjusted(self, spread: ast.expr) -> str:
         dropped = [quoted(key) for key, code in self._overrides.items() if code is None]
@@ -217,10 +244,13 @@ class Arguments:
             code = f"{{k: v for k, v in {code}.items() if k {test}}}"
         if changed:
             code = f"{{**{code}, {', '.join(changed)}}}"
-        twins = [other for other in self._plan.survey.all_requests if other.call is self._request.call]
-        if any(not twin.models.moving or twin.models.needs_gate(self._override_needs) for twin in twins):
-            return f"({code} if {self._plan.gates.test(self._request, spread, twins)} else {branch(spread)})"
-        return code
+        test = self._override_gate(spread)
+        return f"({code} if {test} else {branch(spread)})" if test else code
+
+    def _override_gate(self, spread: ast.expr) -> str:
+        twins = self._plan.survey.sent_by(self._request.call)
+        is_gated = any(not twin.models.moving or twin.models.needs_gate(self._override_needs) for twin in twins)
+        return self._plan.gates.test(self._request, spread, twins) if is_gated else ""
 
 
 def _statement_setting(entry: Entry) -> ast.stmt | None:

@@ -34,7 +34,10 @@ def mark(start: int, end: int) -> str:
 
 def ref(node: ast.AST) -> str:
     """Stands for the node's source, wherever a whole expression may stand."""
-    return mark(*module_of(node).source.span(node))
+    span = module_of(node).source.span
+    if isinstance(node, ast.Subscript) and span(node) == span(node.value):
+        return f"{tight(node.value)}[{quoted(str(tree.literal(node.slice)))}]"  # An item that no code spells out.
+    return mark(*span(node))
 
 
 def in_place(node: ast.AST) -> str:

@@ -74,10 +74,16 @@ class Gates:
         models = list(dict.fromkeys(entry.value for sender in (request, *others) for entry in sender.written("model")))
         model = models[0] if len(models) == 1 and not isinstance(models[0], ast.Constant) else None
         if model and is_visible(request.tracer, model, at):
-            if is_pure(model):
+            statement = tree.statement_of(at)
+            is_beside = tree.statement_of(model) is statement and scope_of(model) is scope_of(statement)
+            is_long = isinstance(model, ast.IfExp | ast.Call) and isinstance(statement, ast.Assign | ast.Return)
+            if is_pure(model) and not (is_long and is_beside):
                 return lambda: tight(model)
-            if tree.statement_of(model) is tree.statement_of(at) and scope_of(model) is scope_of(tree.statement_of(at)):
+            if is_beside:
                 return lambda: self._named(model)
+        chosen = _local_value(request.tracer, model)
+        if chosen and is_pure(chosen) and is_visible(request.tracer, chosen, at):
+            return lambda: tight(chosen)
         if isinstance(model, ast.Name) and (source := _import_source(request, model, at)) is not None:
             return lambda: self._imported(source, model.id, at)
         spread, function = spread_of(request), tree.function_of(at)
@@ -102,6 +108,12 @@ class Gates:
     def _imported(self, source: str, name: str, at: ast.AST) -> str:
         self._plan.draft(at).imports[source, name] = None
         return name
+
+
+def _local_value(tracer: Tracer, model: ast.expr | None) -> ast.expr | None:
+    """What a local variable is given, where it has one assignment."""
+    bindings = tracer.reaching.bindings(model) if isinstance(model, ast.Name) else []
+    return tree.assigned_value(bindings[0]) if len(bindings) == 1 and tree.function_of(bindings[0]) else None
 
 
 def _import_source(request: Request, model: ast.Name, at: ast.AST) -> str | None:

@@ -34,9 +34,12 @@ class SetArgument:
     code: str
     needs: Can = Can.NOTHING
     arm: ast.expr | None = None
+    for_any: str = ""
+    """Takes the place of `code` where the edit also applies to the values of a wrapper's other callers."""
 
     def apply(self, plan: Plan) -> None:
-        plan.arguments(self.request).replace(self.entry, self.arm or self.entry.value, self.code, self.needs)
+        arm = self.arm or self.entry.value
+        plan.arguments(self.request).replace(self.entry, arm, self.code, self.needs, self.for_any)
 
 
 @dataclass(frozen=True)
@@ -113,9 +116,20 @@ class KeepSent:
 
     request: Request
     message: ast.expr
+    is_system: bool = False
 
     def apply(self, plan: Plan) -> None:
-        plan.turn(self.request).keep_sent(self.message)
+        plan.turn(self.request).keep_sent(self.message, is_system=self.is_system)
+
+
+@dataclass(frozen=True)
+class KeepLastAsSent:
+    """Replaces the newest stored turn, when the reply comes, with the changed version that was sent."""
+
+    request: Request
+
+    def apply(self, plan: Plan) -> None:
+        plan.turn(self.request).keep_last_as_sent()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import Module, module_of
 from fable_migrate.analysis.survey import Survey
@@ -32,7 +33,7 @@ class Plan:
         self.gates = Gates(self)
         self._styles = styles
         self._arguments: dict[Request, Arguments] = {}
-        self._turns: dict[Request, Turn] = {}
+        self._turns: dict[Request | ast.Call, Turn] = {}
         self.adapted: set[object] = set()
         """The conversations whose other readers have been seen to."""
         for intent in intents:
@@ -57,9 +58,14 @@ class Plan:
         return self._arguments[request]
 
     def turn(self, request: Request) -> Turn:
-        if request not in self._turns:
-            self._turns[request] = Turn(self, request)
-        return self._turns[request]
+        """A wrapper that sends its caller's arguments from several places, as to retry, takes one turn."""
+        written = request.only("messages")
+        is_callers = request.frame and written and unit_of(written.holder) is unit_of(request.site)
+        key = request.site if is_callers else request
+        if key not in self._turns:
+            self._turns[key] = Turn(self, request)
+        self._turns[key].senders[request] = None
+        return self._turns[key]
 
     @property
     def paths(self) -> list[str]:

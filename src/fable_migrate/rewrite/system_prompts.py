@@ -11,7 +11,8 @@ from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.prompts import CHANGE, Outliner
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import scope_of
-from fable_migrate.analysis.tracing.values import Const, Entry
+from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tracing.values import Built, Const, Entry
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.arguments import OLD
@@ -49,7 +50,10 @@ class _Parted:
 
 
 class SystemPrompts:
-    def __init__(self, conversation: Conversation, variation: Variation, requests: list[Request]) -> None:
+    def __init__(
+        self, survey: Survey, conversation: Conversation, variation: Variation, requests: list[Request]
+    ) -> None:
+        self._survey = survey
         self._conversation = conversation
         self._tracer = conversation.tracer
         self._variation = variation
@@ -77,10 +81,8 @@ class SystemPrompts:
 
     def _is_always_given(self, request: Request, entry: Entry) -> bool:
         """`if prompt: kwargs["system"] = prompt` counts: an empty prompt is no prompt."""
-        tests = [test for test, _ in tree.guards(entry.value) if (test, _) not in tree.guards(request.site)]
-        return request.is_unconditional(entry) or all(
-            any(tree.same_code(t, n) for n in ast.walk(entry.value)) for t in tests
-        )
+        subjects = _tested(request, entry)
+        return all(any(tree.same_code(subject, node) for node in ast.walk(entry.value)) for subject in subjects)
 
     def _append(self, request: Request, parted: _Parted) -> Iterator[Intent]:
         code = f"_context_update({HISTORY}, {parted.varying})"
@@ -131,7 +133,7 @@ class SystemPrompts:
             yield from (SetArgument(request, entry, f"_without_thinking({OLD})") for entry in request.given("messages"))
             return
         if not entries:
-            yield AddArgument(request, "system", fixed, request.written("model")[0], _NEEDS)
+            yield AddArgument(request, "system", fixed, self._survey.own_argument(request), _NEEDS)
             return
         yield SetArgument(request, entries[0], fixed, _NEEDS) if fixed else RemoveArgument(request, entries[0], _NEEDS)
         own = self._whole(request, entries[0]).varying
@@ -146,10 +148,18 @@ class SystemPrompts:
         is_text = all(
             isinstance(v.node, ast.JoinedStr | ast.BinOp) or isinstance(getattr(v, "value", None), str) for v in values
         )
+        is_text = is_text and not self._may_be_left_out(request, entry)
         code = ref(entry.value) if is_text else f"_prompt_text({ref(entry.value)})"
         return _Parted([RemoveArgument(request, entry, _NEEDS)], code, (entry.value,), keeps_some=False)
 
+    def _may_be_left_out(self, request: Request, entry: Entry) -> bool:
+        """Whether `if prompt:` can fail, so that no part of the prompt is always there."""
+        values = (value for subject in _tested(request, entry) for value in self._tracer.values(subject, entry.frame))
+        return any(not isinstance(value, Built) and not getattr(value, "value", None) for value in values)
+
     def _parted(self, request: Request, entry: Entry) -> _Parted:
+        if self._may_be_left_out(request, entry):
+            return self._whole(request, entry)
         displays = [
             value.node for value in self._tracer.values(entry.value, entry.frame) if not isinstance(value, Const)
         ]
@@ -216,3 +226,12 @@ class SystemPrompts:
             return self._whole(request, entry)
         edit = SetArgument(request, entry, f"{tight(entry.value)}[:{count}]", _NEEDS)
         return _Parted([edit], f"_prompt_text({tight(entry.value)}[{count}:])", (entry.value,))
+
+
+def _tested(request: Request, entry: Entry) -> list[ast.expr]:
+    """What has to hold, or not be None, for the request to have the argument."""
+    own = [guard for guard in tree.guards(entry.value) if guard not in tree.guards(request.site)]
+    return [
+        test.left if isinstance(test, ast.Compare) and tree.shape(test).endswith(" is not None") else test
+        for test, _ in ([] if request.is_unconditional(entry) else own)
+    ]

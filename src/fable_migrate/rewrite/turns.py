@@ -7,26 +7,24 @@ retry would double them, and a failure would leave one between two user turns.
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, Store
+from fable_migrate.analysis.conversations import Store
 from fable_migrate.analysis.headers import betas_sent
-from fable_migrate.analysis.lifetime import Chain
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import scope_of
 from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
 from fable_migrate.analysis.tracing.values import Entry
-from fable_migrate.analysis.transients import find_transient
 from fable_migrate.analysis.tree import parent
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.betas import add_betas
 from fable_migrate.rewrite.code import Refusal, all_of, branch, can_repeat, is_pure, ref, tight
 from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.keeping import Keeping
 from fable_migrate.rewrite.readers import adapt_readers
 
 if TYPE_CHECKING:
@@ -66,6 +64,7 @@ class Turn:
     def __init__(self, plan: Plan, request: Request) -> None:
         self._plan = plan
         self._request = request
+        self.senders = {request: None}
         self.additions: list[Addition] = []
         self.checks: list[str] = []
         self.betas: dict[str, Can] = {}
@@ -81,21 +80,23 @@ class Turn:
         if after_reply:
             self._follow_reply("\n".join(after_reply))
         if missing := sorted(self.betas.keys() - betas_sent(self._request)):
-            add_betas(self._plan, self._request, missing, Can(sum({self.betas[beta].value for beta in missing})))
+            needs = Can(sum({self.betas[beta].value for beta in missing}))
+            for sender in self.senders:
+                add_betas(self._plan, sender, missing, needs)
 
-    def keep_sent(self, message: ast.expr) -> None:
+    def keep_sent(self, message: ast.expr, *, is_system: bool) -> None:
         """Stores a message that was sent after the history: again as it is written, or from the list that was sent."""
         tracer, sent = self._request.tracer, self._request.given("messages")[0].value
-        for _, store in self._stores:
-            history = getattr(getattr(parent(store.turn), "func", None), "value", None)
+        for conversation, store in self._stores:
+            history = _appended_to(store)
+            if is_system:
+                adapt_readers(self._plan, conversation, has_extra_keys=True)
             holder = parent(message)
             copy = (
                 getattr(getattr(holder, "func", None), "value", None)
                 or tree.assigned_target(tree.whole_list(message))
                 or sent
             )
-            if history is None:
-                raise Refusal("the reply is stored together with other turns", store.turn)
             if (
                 isinstance(copy, ast.Name)
                 and is_visible(tracer, copy, store.turn)
@@ -112,6 +113,17 @@ class Turn:
                 raise Refusal("what is sent is not in view where the reply is stored", store.turn)
             self._plan.draft(history).before(tree.statement_of(store.turn), f"{_WHY}\n{code}")
 
+    def keep_last_as_sent(self) -> None:
+        sent = self._request.given("messages")[0].value
+        for conversation, store in self._stores:
+            history = _appended_to(store)
+            loops = (n for n in map(parent, conversation.aliases) if isinstance(n, ast.For | ast.comprehension))
+            is_shown = any(parent(loop) not in conversation.lists for loop in loops)
+            if is_shown or not isinstance(sent, ast.Name) or not is_visible(self._request.tracer, sent, store.turn):
+                raise Refusal("it is a changed copy of a turn that is already stored")
+            code = f"{_WHY}\n{ref(history)}[-1] = {ref(sent)}[-1]"
+            self._plan.draft(history).before(tree.statement_of(store.turn), code)
+
     def _send(self) -> list[str]:
         """Returns the statements that must follow the reply."""
         request = self._request
@@ -122,7 +134,7 @@ class Turn:
         additions = sorted(dict.fromkeys(self.additions), key=lambda addition: _ORDER.index(addition.name))
         in_place = len(entries) == 1 and self._fits_in_place(entry, additions)
         place: ast.expr = entry.value if in_place else request.body
-        if not in_place and (self.sent_as or any(addition.prelude for addition in additions)):
+        if not in_place and (len(self.senders) > 1 or self.sent_as or any(addition.prelude for addition in additions)):
             raise Refusal("its arguments are put together well before the request", entry.value)
         if not all(is_visible(request.tracer, used, place) for addition in additions for used in addition.uses):
             raise Refusal("the request is put together in more than one function", place)
@@ -149,12 +161,13 @@ class Turn:
             self._plan.draft(sent).add_item(sent, items)
         else:
             self._plan.draft(sent).replace(entry.value, f"[*{tight(sent)}, {items}]", sets_argument=True)
-        kept = (self._store(c, store, place, sent, history, name) for c, store in self._stores)
+        kept = (Keeping(self._plan, c, store, place, sent, history).store(name) for c, store in self._stores)
         return list(dict.fromkeys(filter(None, kept)))
 
     def _fits_in_place(self, entry: Entry, additions: list[Addition]) -> bool:
         request = self._request
-        if any(sender.call is not request.call for sender in self._plan.survey.senders(entry.value)):
+        senders = self._plan.survey.senders(entry.value)
+        if any(sender.call is not request.call and sender.site is not request.site for sender in senders):
             return False
         if self._plan.survey.is_sent_elsewhere(entry):
             return False
@@ -233,62 +246,6 @@ class Turn:
                 self._plan, conversation, has_extra_keys=any(a.name in ("effort_update", "reminder") for a in additions)
             )
 
-    def _store(
-        self, conversation: Conversation, store: Store, place: ast.expr, sent: ast.expr, history: str, name: str
-    ) -> str | None:
-        """Stores the additions just before the reply. Returns a statement if that must follow the request instead."""
-        turn, function = store.turn, tree.function_of(place)
-        holder = parent(turn)
-        if store.is_conversion:
-            raise Refusal("the turns are kept in another form, which may have no place for a system message", turn)
-        chains = [chain for chain in conversation.lifetime.chains(turn) if tree.function_of(chain[0]) is function]
-        later = [chain for chain in chains if tree.end(chain[0]) > tree.start(place)]
-        # One method may store every role's turns; the call that is handed the reply is the one.
-        replies = {*self._request.reply.wholes, *self._request.reply.contents}
-        chain = next(iter([c for c in later if not replies.isdisjoint(ast.walk(c[0]))] or later[-1:]), None)
-        if chain:
-            if tree.contains(chain[0], place):
-                raise Refusal("the reply is stored by the statement that requests it", turn)
-            # A reply that is stored once for each of its calls gets the additions only the first time.
-            is_repeated = any(not tree.contains(loop, place) for loop in tree.loops_around(chain[0]))
-            if len(chain) == 1 and isinstance(holder, ast.List | ast.Tuple):
-                if is_repeated:
-                    self._plan.draft(holder).after(tree.statement_of(holder), f"{name} = []")
-                self._plan.draft(holder).add_item(holder, f"*{name}", before=turn)
-                return None
-            receiver = getattr(getattr(holder, "func", None), "value", None) if len(chain) == 1 else None
-            receiver = receiver if receiver and tree.is_plain(receiver) else None
-            target = ref(receiver) if receiver else _through_method(chain) or self._same_list(store, sent, history)
-            self._plan.draft(place).before(
-                tree.statement_of(chain[0]), f"{target}.extend({name})" + f"\n{name} = []" * is_repeated
-            )
-            return None
-        target = self._same_list(store, sent, history)
-        _check_reply_is_always_stored(conversation, store)
-        return f"{target}.extend({name})"
-
-    def _same_list(self, store: Store, sent: ast.expr, history: str) -> str:
-        """Code for the very list that the reply goes into, where the request is made."""
-        tracer = self._request.tracer
-        origins = {value.node for value in tracer.values(sent)}
-        starts_from_sent = any(n in tracer.flow.all_aliases(origins) for n in ast.walk(tree.statement_of(store.turn)))
-        if tree.is_plain(sent) and (origins & set(store.lists) or starts_from_sent):
-            return history
-        # A copy that only marks the cache has the same turns as the list that it is made from.
-        if not _is_extended(origins) and not any(find_transient(c, self._request) for c in self._conversations):
-            for alias in tracer.flow.all_aliases(store.lists):
-                is_own = tree.function_of(alias) is tree.function_of(sent) and isinstance(
-                    getattr(alias, "ctx", None), ast.Load
-                )
-                if (
-                    is_own
-                    and tree.is_plain(alias)
-                    and is_visible(tracer, alias, sent)
-                    and not origins & {v.node for v in tracer.values(alias)}
-                ):
-                    return ref(alias)
-        raise Refusal("the request sends a copy of the history, and the reply is stored elsewhere", store.turn)
-
     def _follow_reply(self, code: str) -> None:
         arrivals = reply_arrivals(self._request)
         if not arrivals:
@@ -322,30 +279,15 @@ def reply_arrivals(request: Request) -> list[ast.expr]:
     return found
 
 
-def _through_method(chain: Chain) -> str | None:
-    """Code for the list behind `memory.add(...)`, when that method appends to an attribute of its own."""
-    call, growth = chain[0], growth_adding(chain[-1])
-    owner = call.func.value if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) else None
-    slot = tree.dotted(growth.target) if growth else ""
-    method = tree.function_of(chain[-1])
-    adds_once = (
-        method is not None and sum(tree.called_name(n) == "append" for n in tree.walk_body(method, ast.Call)) == 1
-    )
-    if len(chain) == 2 and owner and tree.is_plain(owner) and adds_once and re.fullmatch(r"self\.(?!__)\w+", slot):
-        return ref(owner) + slot.removeprefix("self")
-    return None
+def _appended_to(store: Store) -> ast.expr:
+    growth = growth_adding(store.turn)
+    if growth is None:
+        raise Refusal("the reply is stored together with other turns", store.turn)
+    return growth.target
 
 
 def _joining(code: str) -> str:
     return f".append({code[1:-1]})" if code[0] == "[" else f" += {code}"
-
-
-def _is_extended(lists: set[ast.AST]) -> bool:
-    """Whether one of the lists is the history with more turns after it."""
-    return any(
-        isinstance(node, ast.BinOp) or any(isinstance(e, ast.Starred) for e in getattr(node, "elts", ()))
-        for node in lists
-    )
 
 
 def _can_precede(place: ast.expr) -> bool:
@@ -355,30 +297,3 @@ def _can_precede(place: ast.expr) -> bool:
     while isinstance(scope.node, ast.Lambda) and not scope.bindings and scope.outer:
         scope = scope.outer
     return scope is scope_of(statement) and not isinstance(statement, ast.While | ast.ClassDef | tree.Def)
-
-
-def _check_reply_is_always_stored(conversation: Conversation, store: Store) -> None:
-    """A system message whose reply is not stored would end up before the next user turn."""
-    lifetime = conversation.lifetime
-    for chain in lifetime.chains(store.turn):
-        asking = [
-            c[0] for c in lifetime.chains(store.request.site) if tree.function_of(c[0]) is tree.function_of(chain[0])
-        ]
-        if not asking:
-            continue
-        always = {test for call in asking for test, _ in tree.guards(call)}
-        ends_here = lifetime.start in lifetime.homes and tree.function_of(
-            lifetime.start or store.turn
-        ) is tree.function_of(chain[0])
-        for test in (test for node in chain for test, _ in tree.guards(node) if test not in always):
-            skip = parent(test)
-            leaves = (
-                isinstance(skip, ast.If)
-                and not tree.contains(skip, chain[0])
-                and not isinstance(skip.body[-1], ast.Continue)
-            )
-            is_user_loop = len([loop for loop in tree.loops_around(chain[0]) if lifetime.repeats(loop)]) > 1
-            if not (ends_here and not is_user_loop and (leaves or "tool_use" in ast.unparse(test))):
-                raise Refusal("the reply is stored in another function, and not on every path", test)
-        return
-    raise Refusal("the reply is stored far from the request", store.turn)

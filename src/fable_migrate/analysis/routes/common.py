@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.scopes import Module
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Const, Entry, Frame, Invocation
@@ -50,8 +51,12 @@ def per_caller(
     frames = [tracer.calls.frame(callee, invocation, None) for invocation, callee in callers]
     split = [(frame, list(dict.fromkeys(entries_in(frame)))) for frame in frames]
     differ = len({frozenset(entry.value for entry in found) for _, found in split}) > 1
-    is_written_there = any(e.holder is frame.call.node for frame, found in split if frame.call for e in found)
+    is_written_there = any(_is_callers(entry, frame.call.node) for frame, own in split if frame.call for entry in own)
     return list(split) if differ or is_written_there else [(None, entries)]
+
+
+def _is_callers(entry: Entry, call: ast.Call) -> bool:
+    return entry.holder is call or (entry.key == "messages" and unit_of(entry.holder) is unit_of(call))
 
 
 def texts_in(tracer: Tracer, node: ast.expr, depth: int = 0) -> Iterator[str]:

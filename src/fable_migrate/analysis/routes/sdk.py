@@ -118,7 +118,7 @@ def _entries(tracer: Tracer, call: Invocation, frame: Frame | None) -> Iterator[
 def _replies(tracer: Tracer, call: ast.Call, method: str, *, is_raw: bool) -> list[ast.expr]:
     flow = tracer.flow
     calls: list[ast.expr] = list(_completions(tracer, call))
-    if tree.called_name(call) == "submit":
+    if calls and all(tree.called_name(sending) == "submit" for sending in calls):
         return results_of(tracer, flow.all_aliases(calls), "result")
     if method == "count_tokens":
         return []

@@ -59,6 +59,10 @@ class Flow:
         """The expressions, `origin` included, that can hold its value. `origin` may be a binding."""
         return self._tracer.memo.answer(("aliases", origin), lambda: self._spread(_Step(origin)))
 
+    def aliases_within(self, origin: ast.AST, call: ast.Call) -> tuple[ast.expr, ...]:
+        """As `aliases`, in the run of the origin's function that `call` starts."""
+        return self._tracer.memo.answer(("within", origin, call), lambda: self._spread(_Step(origin, (), (call,))))
+
     def all_aliases(self, origins: Iterable[ast.AST]) -> list[ast.expr]:
         return list(dict.fromkeys(alias for origin in origins for alias in self.aliases(origin)))
 
@@ -154,8 +158,10 @@ class Flow:
             yield from (
                 [step.inside(above, self._tracer.rough.constant(key))] if key else [step.at(above)] * bool(step.keys)
             )
-        elif isinstance(above, tree.Comprehension) and node is not getattr(above, "key", None):
+        elif isinstance(above, tree.Comprehension) and (node is not getattr(above, "key", None) or _is_future(node)):
             yield step.inside(above, ANY)
+        elif isinstance(above, ast.Subscript) and above.slice is node and _is_future(node):
+            yield from self._into(above.value, step.inside(node, ANY))
         elif step.keys and above:
             yield from self._from_container(step, above)
 
@@ -352,6 +358,11 @@ def _applied_to_each(call: ast.Call, items: ast.AST) -> ast.expr | None:
     if name in ("map", "filter") and call.args[1:] == [items]:
         return call.args[0]
     return tree.keyword(call, "key") if name in ("sorted", "max", "min") and call.args == [items] else None
+
+
+def _is_future(node: ast.AST) -> bool:
+    """Futures are kept as a dict's keys, which a loop over the dict then gives."""
+    return tree.called_name(node) in ("submit", "create_task", "ensure_future")
 
 
 def _is_init(parameter: ast.arg) -> bool:
