@@ -15,7 +15,7 @@ from fable_migrate.analysis.tool_choices import forced_options, has_rivals, requ
 from fable_migrate.analysis.tree import parent
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import quoted, ref, tight
+from fable_migrate.rewrite.code import conjunct, quoted, ref
 from fable_migrate.rewrite.intents import Intent, Replace
 from fable_migrate.rule import Example, Rule
 
@@ -183,10 +183,7 @@ def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
             for n in ast.walk(test)
             if isinstance(n, ast.Compare) and (tree.field_read(n.left) or [0, ""])[1] == "index"
         ]
-        whole = (
-            f"{tight(test) if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or) else ref(test)} and {check}"
-        )
-        yield part, Replace(indexes[0], check) if indexes else Replace(test, whole)
+        yield part, Replace(indexes[0], check) if indexes else Replace(test, f"{conjunct(test)} and {check}")
 
 
 RULE = Rule(

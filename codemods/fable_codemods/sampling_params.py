@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fable_codemods import _pages
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.tracing.values import Const, Entry
+from fable_migrate.analysis.tracing.values import Const, Entry, Override
 from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
@@ -21,6 +21,9 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             options = [option for option in request.options(key) if option.may_be_sent]
             for entry in dict.fromkeys(option.entry for option in options):
                 is_zero = key == "temperature" and request.tracer.constant(entry.value, entry.frame) == 0
+                # Whoever passes the old model's name may pass its settings too.
+                is_flag = any(isinstance(o.value, Override) and o.value.name for o in options if o.entry is entry)
+                removal = RemoveArgument(request, entry, Can.BE_A_TARGET if is_flag else Can.NOTHING)
                 yield Diagnosis(
                     Status.FIXED,
                     entry.value,
@@ -29,7 +32,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
                     + (" It was 0, for repeatable answers; expect them to vary." if is_zero else ""),
                     f"Send no `{key}` to this model.",
                     (request,),
-                    (RemoveArgument(request, entry), *_fast_mode_header(request, entry)),
+                    (removal, *_fast_mode_header(request, entry)),
                     api_error=f"`{key}` is not supported for this model.",
                     certain=any(option.certain for option in options if option.entry is entry),
                 )
@@ -47,7 +50,8 @@ RULE = Rule(
     "sampling-params",
     """Removes `temperature`, `top_p`, `top_k` and `speed`, which the target refuses.
 
-Where one call also serves a model that stays, that model keeps its settings.""",
+Where one call also serves a model that stays, that model keeps its settings. So does one that a flag or the
+environment can choose, if they can set the sampling too.""",
     _pages.THINKING,
     check,
     (

@@ -1,6 +1,6 @@
 """Sampling settings, which only SDK 0.x still takes as keywords."""
 
-from programs import OLD_SDK_PYTHON
+from programs import OLD_SDK_PYTHON, run_program
 from rules.scenarios import cases, compared, joined, moved, needs_old_sdk, request
 
 
@@ -44,3 +44,23 @@ def test_settings_shared_with_another_provider_reach_it_as_before(tmp_path):
 def test_other_temperatures_are_left_alone(tmp_path):
     weather = 'print(dict(temperature=21, speed="fast"))'
     assert not compared(tmp_path, joined(weather, request())).findings("sampling-params")
+
+
+@needs_old_sdk
+def test_a_flag_keeps_working_for_a_model_that_another_flag_chooses(tmp_path):
+    program = """
+        import argparse
+
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--model", default="claude-opus-4-6")
+        parser.add_argument("--temperature", type=float)
+        args = parser.parse_args()
+        arguments = {"model": args.model, "max_tokens": 16000, "messages": CHAT}
+        if args.temperature is not None:
+            arguments["temperature"] = args.temperature
+        client.messages.create(**arguments)
+    """
+    warm = ("main.py", "--temperature", "0.5")
+    moved(tmp_path, program, args=warm, python=OLD_SDK_PYTHON)
+    old = run_program(tmp_path, args=(*warm, "--model", "claude-haiku-4-5"), python=OLD_SDK_PYTHON)
+    assert old.requests[0].body["temperature"] == 0.5

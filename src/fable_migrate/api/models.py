@@ -30,6 +30,8 @@ class Can(Flag):
     FAST_MODE = auto()
     LONG_OUTPUT = auto()
     """A `max_tokens` of 16,000 without streaming."""
+    BE_A_TARGET = auto()
+    """An edit that needs this depends on the model wherever a user can still choose another."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ def _append_only(
     newer: bool = True,
     target: bool = False,
 ) -> Model:
-    return Model(family, version, _APPEND_ONLY | also, price, True, True, effort, newer, target)
+    can = _APPEND_ONLY | also | (Can.BE_A_TARGET if target else Can.NOTHING)
+    return Model(family, version, can, price, True, True, effort, newer, target)
 
 
 MODELS = (

@@ -15,7 +15,7 @@ from fable_migrate.analysis.scopes import module_of, scope_of
 from fable_migrate.analysis.tracing.values import Built, Entry, ExtraKeywords
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api.models import Can
-from fable_migrate.rewrite.code import Refusal, all_of, branch, quoted, ref, tight
+from fable_migrate.rewrite.code import Refusal, all_of, branch, conjunct, quoted, ref, tight
 from fable_migrate.rewrite.gates import spread_of
 
 if TYPE_CHECKING:
@@ -92,7 +92,10 @@ class Arguments:
         draft, value = self._plan.draft(entry.value), entry.value
         test = self._gate(entry, needs)
         if statement := _statement_setting(entry):
-            if test:
+            owner = parent(statement)
+            if test and isinstance(owner, ast.If) and owner.body == [statement] and not owner.orelse:
+                draft.replace(owner.test, f"{conjunct(owner.test)} and {self._gate(entry, needs, on_target=False)}")
+            elif test:
                 draft.restate(statement, f"if {self._gate(entry, needs, on_target=False)}:\n    {ref(statement)}")
             else:
                 draft.remove(statement)

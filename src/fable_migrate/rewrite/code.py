@@ -56,6 +56,11 @@ def branch(node: ast.AST) -> str:
     return f"({ref(node)})" if isinstance(node, ast.IfExp | ast.Lambda | ast.NamedExpr) else ref(node)
 
 
+def conjunct(node: ast.AST) -> str:
+    """Stands for the node as an operand of `and`."""
+    return f"({ref(node)})" if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or) else branch(node)
+
+
 def quoted(text: str) -> str:
     """A string literal for any text."""
     return json.dumps(text, ensure_ascii=not text.replace("\n", "").isprintable())
