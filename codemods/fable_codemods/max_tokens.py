@@ -16,7 +16,7 @@ from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.arguments import OLD
 from fable_migrate.rewrite.code import is_pure
-from fable_migrate.rewrite.intents import Intent, SetArgument, SetLiteral
+from fable_migrate.rewrite.intents import Intent, SetArgument, SetAtCall, SetLiteral
 from fable_migrate.rule import Example, Rule
 
 ROOMY = 16000
@@ -83,7 +83,9 @@ def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_ze
         if isinstance(option.value, Const) and (option.value.config or option.value.node is not arm)
     ]
     raised = f"max({OLD}, {ROOMY})"
-    if all(map(_is_always_low, tree.arms(arm))):
+    if survey.is_added_to(entry):
+        yield SetAtCall(request, entry, raised, Can.LONG_OUTPUT)
+    elif all(map(_is_always_low, tree.arms(arm))):
         yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm, for_any=raised)
     elif len(literals) == len(options) and all(_is_ours(survey, value) for value in literals):
         yield from (SetLiteral(value, str(ROOMY)) for value in literals)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fable_codemods import _pages
+from fable_migrate.analysis import tree
 from fable_migrate.analysis.lookups import Lookup, changed_tests, lookups, pinning_tests
 from fable_migrate.analysis.models import Selection
 from fable_migrate.analysis.survey import Survey
@@ -15,7 +16,7 @@ from fable_migrate.rewrite.intents import AddItem, Intent, Refuse, Replace
 from fable_migrate.rewrite.price_rows import repriced_row
 from fable_migrate.rule import Example, Rule
 
-_NO_MODEL_ROW = "only a row of just the old model's published prices says what the new one should be"
+_NO_MODEL_ROW = "the source does not say for certain what the new entry should be"
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
@@ -69,7 +70,7 @@ def _add_entry(selection: Selection, lookup: Lookup) -> Intent:
         return Refuse(_NO_MODEL_ROW)
     if isinstance(table, ast.Dict):
         row = table.values[table.keys.index(old)]
-        code = repriced_row(row, selection.id.model, selection.target)
+        code = ref(row) if _is_a_tally(row) else repriced_row(row, selection.id.model, selection.target)
         return AddItem(table, f"{quoted(lookup.new_id)}: {code}", after=row) if code else Refuse(_NO_MODEL_ROW)
     if not lookup.is_allowlist:
         return Refuse("the list may say what a model can do")
@@ -78,6 +79,12 @@ def _add_entry(selection: Selection, lookup: Lookup) -> Intent:
         if table is not old
         else Replace(old, f"{ref(old)}, {quoted(lookup.new_id)}")
     )
+
+
+def _is_a_tally(row: ast.expr) -> bool:
+    """A count that starts at nothing starts so for any model."""
+    counts = row.values if isinstance(row, ast.Dict) else [row]
+    return all(tree.shape(count) in ("0", "0.0", "[]") for count in counts) and bool(counts)
 
 
 RULE = Rule(

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, unchecked_events, unchecked_loops
+from fable_migrate.analysis.block_reads import (
+    TOOL_FIELDS,
+    early_stops,
+    fields_read,
+    is_guarded,
+    unchecked_events,
+    unchecked_loops,
+)
 from fable_migrate.analysis.converters import failing_conversions
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, source_text
@@ -27,7 +34,7 @@ _ACTION = "Select the block by its `type`."
 def check(survey: Survey) -> Iterator[Diagnosis]:
     found: defaultdict[tuple[ast.AST, Intent], list[Request]] = defaultdict(list)
     for request in survey.requests:
-        finders = (_positions, _positions_past_thinking, _loops, _deltas)
+        finders = (_positions, _positions_past_thinking, _loops, _deltas, _stops)
         for fix in dict.fromkeys(fix for find in finders for fix in find(request)):
             found[fix].append(request)
     done = set()
@@ -172,6 +179,10 @@ def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast
 def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
     kept_by_replay_rule = [conversion.loop.iter for conversion in failing_conversions(request)]
     return (_without_thinking(request, c) for c in unchecked_loops(request.reply) if c not in kept_by_replay_rule)
+
+
+def _stops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    return ((kind, Replace(kind, '"message_stop"')) for kind in early_stops(request))
 
 
 def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:

@@ -15,7 +15,17 @@ from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import quoted, ref, tight
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import AddItem, AddStatement, Intent, Refuse, RemoveItem, RemoveStatement, Replace
+from fable_migrate.rewrite.intents import (
+    ON_TARGET,
+    AddItem,
+    AddStatement,
+    Intent,
+    Refuse,
+    RemoveItem,
+    RemoveStatement,
+    Replace,
+    ReplaceByModel,
+)
 from fable_migrate.rule import Example, Rule
 
 _ASK = "Begin your reply with exactly this, with no preamble or code fence: "
@@ -45,10 +55,11 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
 def _rewrite(survey: Survey, request: Request, prefill: Prefill) -> Iterator[Intent]:
     turn, text = prefill.turn, prefill.text
     role, reads = tree.dict_item(turn, "role"), text_reads(request)
-    if request.models.needs_gate() or not request.route.is_messages_body or role is None:
-        yield Refuse(
-            "other models share it" if request.route.is_messages_body else "its route has other message shapes"
-        )
+    is_shared = request.models.needs_gate()
+    if not request.route.is_messages_body or role is None:
+        yield Refuse("its route has other message shapes")
+    elif is_shared and (prefill.is_continued or prefill.is_acknowledgement):
+        yield Refuse("other models share it")
     elif prefill.is_continued and not survey.conversations_of(request):
         growth = growth_adding(prefill.added)
         holder = parent(prefill.added)
@@ -63,18 +74,27 @@ def _rewrite(survey: Survey, request: Request, prefill: Prefill) -> Iterator[Int
     elif not isinstance(text, ast.Constant) and not all(is_visible(request.tracer, text, read) for read in reads):
         yield Refuse("the prefill is not in view where the reply is read")
     else:
-        literal = tree.literal(text)
-        yield Replace(role, '"user"')
-        yield Replace(text, quoted(_ASK + literal) if isinstance(literal, str) else f"{quoted(_ASK)} + {tight(text)}")
-        for read in reads:
-            glue = parent(read)
-            if isinstance(glue, ast.BinOp) and glue.right is read and tree.same_code(glue.left, text):
-                yield Replace(glue, ref(read))
-            else:
-                code = quoted(literal) if isinstance(literal, str) else ast.unparse(text)
-                yield Replace(
-                    read, f"{tight(read)}.removeprefix({code}{' or ' + quoted('') if prefill.may_be_none else ''})"
-                )
+        yield from _asked_for(request, prefill, role, reads)
+
+
+def _asked_for(request: Request, prefill: Prefill, role: ast.expr, reads: list[ast.expr]) -> Iterator[Intent]:
+    text, literal = prefill.text, tree.literal(prefill.text)
+    ask = quoted(_ASK + literal) if isinstance(literal, str) else f"{quoted(_ASK)} + {tight(text)}"
+    start = quoted(literal) if isinstance(literal, str) else ast.unparse(text)
+    start += ' or ""' if prefill.may_be_none else ""
+    if request.models.needs_gate():
+        turn = f'{{"role": "user", "content": {ask}}} if {ON_TARGET} else {ref(prefill.turn)}'
+        yield ReplaceByModel(request, prefill.turn, turn)
+        cut = f'.removeprefix({start} if {ON_TARGET} else "")'
+        yield from (ReplaceByModel(request, read, tight(read) + cut) for read in reads)
+        return
+    yield from (Replace(role, '"user"'), Replace(text, ask))
+    for read in reads:
+        glue = parent(read)
+        if isinstance(glue, ast.BinOp) and glue.right is read and tree.same_code(glue.left, text):
+            yield Replace(glue, ref(read))
+        else:
+            yield Replace(read, f"{tight(read)}.removeprefix({start})")
 
 
 RULE = Rule(

@@ -13,9 +13,11 @@ from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import condition_of, either, is_pure, quoted, ref
+from fable_migrate.rewrite.gates import is_visible, spread_of
 from fable_migrate.rewrite.intents import (
     AddArgument,
     AddItem,
+    DefaultKey,
     Intent,
     MergeKey,
     Refuse,
@@ -56,6 +58,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
 def _fixes(survey: Survey, request: Request, off: list[Option], budgeted: list[Option]) -> Iterator[Intent]:
     entry = (budgeted or off)[0].entry
     is_read = bool(budgeted) and any(map(shows_thinking, survey.senders(entry.value) or [request]))
+    yield from (intent for option in budgeted for intent in _budget_reads(request, option))
     written = [option.value.node for option in (*off, *budgeted)]
     is_either = len(off) == len(budgeted) == 1 and set(tree.arms(entry.value)) == set(written) and is_pure(entry.value)
     if (
@@ -67,6 +70,17 @@ def _fixes(survey: Survey, request: Request, off: list[Option], budgeted: list[O
         yield from _effort_when(request, off, when)
     else:
         yield from (*_adaptive(survey, request, budgeted, is_read=is_read), *_low_effort(survey, request, off))
+
+
+def _budget_reads(request: Request, option: Option) -> Iterator[Intent]:
+    """Code that reads the budget back out of the setting is given it directly."""
+    tracer, budget = request.tracer, tree.dict_item(option.value.node, "budget_tokens")
+    reads = filter(None, map(tree.read_from, tracer.flow.aliases(option.value.node)))
+    for read in (read for read, key in reads if key == "budget_tokens" and isinstance(read, ast.Subscript)):
+        if budget and is_pure(budget) and (isinstance(budget, ast.Constant) or is_visible(tracer, budget, read)):
+            yield Replace(read, ast.unparse(budget) if tree.is_plain(budget) else f"({ast.unparse(budget)})")
+        else:
+            yield Refuse("other code reads the budget back", read)
 
 
 def _adaptive_code(is_read: bool) -> str:
@@ -137,13 +151,17 @@ def _low_effort(survey: Survey, request: Request, off: list[Option]) -> Iterator
 
 def _effort_when(request: Request, off: list[Option], when: str) -> Iterator[Intent]:
     entry = off[0].entry
+    config = request.only("output_config")
+    is_sometimes_set = request.given("output_config") and not config and request.route.is_messages_body
+    if is_sometimes_set and not when and request.is_unconditional(entry) and spread_of(request):
+        yield DefaultKey(request, "output_config", "effort", '"low"', Can.EFFORT)
+        return
     if request.nested("output_config", "effort"):
         return
     effort = either(when, '"low"', quoted(request.models.target.default_effort)) if when else '"low"'
     if "effort" in request.route.spellings:
         yield from [] if request.given("effort") else [AddArgument(request, "effort", effort, entry, Can.EFFORT)]
         return
-    config = request.only("output_config")
     if not request.given("output_config"):
         yield AddArgument(request, "output_config", f'{{"effort": {effort}}}', entry, Can.EFFORT)
     elif config and (test := _added_when(off[0], config.value)) is not None:

@@ -156,3 +156,10 @@ def test_the_codes_own_error_for_a_missing_call_is_kept(tmp_path):
     check = 'if reply.stop_reason != "tool_use":\n    raise LookupError("no river")'
     moved(tmp_path, joined(TOOL, request(FORCED), check))
     assert "LookupError: no river" in run_program(tmp_path, skip_calls=1).stderr
+
+
+def test_a_schema_that_spreads_another_can_be_strict(tmp_path):
+    nested = '{"type": "object", "properties": {"source": {**PLACE, "description": "Where it rises."}}}'
+    tool = f'TOOL = {{"name": "note", "input_schema": {nested}}}'
+    migration = moved(tmp_path, joined(f"PLACE = {fields(town=TEXT)}", tool, request(FORCED), READ))
+    assert migration.bodies[0]["tools"][0]["strict"]

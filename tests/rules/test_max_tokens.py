@@ -57,3 +57,18 @@ def test_a_cap_is_raised_wherever_it_comes_from(tmp_path, code, caps):
 def test_a_cap_shared_with_a_model_that_stays_is_raised_only_for_the_target(tmp_path):
     program = joined("CAP = 700", capped("CAP"), USE, capped("CAP", "claude-haiku-4-5"), USE)
     assert [body["max_tokens"] for body in compared(tmp_path, program).bodies] == [16000, 700]
+
+
+@cases(
+    "ask",
+    added_to=[
+        'arguments = {"model": "claude-opus-4-8", "max_tokens": cap, "messages": CHAT}',
+        'arguments["max_tokens"] += 8000',
+        "reply = client.messages.create(**arguments)",
+    ],
+    doubled=["cap *= 2", capped("cap").splitlines()[0]],
+    checked=["assert cap <= 8192", capped("cap").splitlines()[0]],
+)
+def test_a_cap_that_other_code_uses_is_raised_at_the_call(tmp_path, ask):
+    program = "def ask(cap=1500):\n    " + "\n    ".join([*ask, USE]) + "\nask()"
+    assert moved(tmp_path, program).bodies[0]["max_tokens"] == 16000

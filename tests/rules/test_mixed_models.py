@@ -102,3 +102,31 @@ def test_a_test_that_cannot_be_evaluated_is_only_a_review_item(tmp_path):
     migration = migrated(tmp_path, joined("import vendor", wrapper, BOTH))
     assert joined(wrapper) in migration.text()
     assert migration.statuses("thinking-config") == {"review"}
+
+
+def test_a_copy_of_the_settings_with_another_model(tmp_path):
+    program = f"""
+        from dataclasses import dataclass, replace
+
+        @dataclass
+        class Settings:
+            model: str = "claude-opus-4-8"
+            cap: int = 2000
+
+        for settings in (Settings(), replace(Settings(), model="{HAIKU}")):
+            client.messages.create(model=settings.model, max_tokens=settings.cap, messages=CHAT)
+    """
+    assert [body["max_tokens"] for body in compared(tmp_path, program).bodies] == [16000, 2000]
+
+
+def test_a_prefill_stays_for_the_model_that_takes_it(tmp_path):
+    program = f"""
+        def ask(model):
+            opening = {{"role": "assistant", "content": "["}}
+            reply = client.messages.create(model=model, max_tokens=16000, messages=[*CHAT, opening])
+            return "[" + reply.content[0].text
+
+        print(ask("claude-opus-4-5"), ask("{HAIKU}"))
+    """
+    migration = compared(tmp_path, program, replies=["[1]", "[2]"])
+    assert [body["messages"][-1]["role"] for body in migration.bodies] == ["user", "assistant"]

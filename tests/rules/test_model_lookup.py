@@ -106,3 +106,18 @@ def test_a_mock_that_answers_only_by_position_is_listed(tmp_path):
     mock = 'def test_it(client):\n    client.messages.create.return_value.content[0].text = "Nile"\n'
     migration = migrated(tmp_path, {"main.py": joined(MODEL, ASK), "test_main.py": mock})
     assert [item["path"] for item in migration.items("model-lookup")] == ["test_main.py"]
+
+
+def test_a_tally_gains_a_row(tmp_path):
+    moved(tmp_path, joined(MODEL, 'CALLS = {"claude-opus-5": 0}', ASK, "CALLS[MODEL] += 1"))
+
+
+def test_an_enum_that_is_looked_up_by_value_stays(tmp_path):
+    enum = 'import enum, os\nclass Choice(enum.StrEnum):\n    BIG = "claude-opus-5"'
+    migration = migrated(tmp_path, joined(enum, 'MODEL = Choice(os.environ["MODEL"])', ASK))
+    assert not migration.changed
+    assert migration.says("looked up by value")
+
+
+def test_a_family_cut_out_of_the_id_is_listed(tmp_path):
+    assert migrated(tmp_path, joined(MODEL, ASK, 'print(MODEL.split("-")[1])')).says("comes out differently")

@@ -104,3 +104,13 @@ def test_sound_reads_and_other_values_are_left_alone(tmp_path, read):
     migration = migrated(tmp_path, joined(ASK, read))
     assert read in migration.text()
     assert not migration.findings("positional-content")
+
+
+def test_a_stream_is_read_past_the_end_of_the_thinking(tmp_path):
+    read = """
+        for event in reply:
+            if event.type == "content_block_stop":
+                break
+            print(getattr(getattr(event, "delta", None), "text", ""), end="")
+    """
+    assert moved(tmp_path, joined(STREAM, read)).after.stdout

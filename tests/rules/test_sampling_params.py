@@ -64,3 +64,18 @@ def test_a_flag_keeps_working_for_a_model_that_another_flag_chooses(tmp_path):
     moved(tmp_path, program, args=warm, python=OLD_SDK_PYTHON)
     old = run_program(tmp_path, args=(*warm, "--model", "claude-haiku-4-5"), python=OLD_SDK_PYTHON)
     assert old.requests[0].body["temperature"] == 0.5
+
+
+@needs_old_sdk
+def test_settings_copied_by_a_loop_over_their_names(tmp_path):
+    program = """
+        def ask(**options):
+            arguments = {"model": "claude-opus-4-6", "max_tokens": 16000, "messages": CHAT}
+            for name in ("temperature", "system"):
+                if name in options:
+                    arguments[name] = options[name]
+            client.messages.create(**arguments)
+
+        ask(temperature=0.5, system="Be brief.")
+    """
+    assert moved(tmp_path, program, python=OLD_SDK_PYTHON).bodies[0]["system"] == "Be brief."

@@ -79,3 +79,21 @@ def test_a_budget_or_none_becomes_one_setting(tmp_path):
         tmp_path, f"for deep in (True, False):\n    {ask}\n    print(reply.content[1 if deep else 0].text)"
     )
     assert migration.text().count("adaptive") == 1
+
+
+def test_code_that_reads_the_budget_back_still_gets_it(tmp_path):
+    moved(tmp_path, joined(f"THINKING = {BUDGET}", old("thinking=THINKING"), 'print(THINKING["budget_tokens"])'))
+
+
+def test_effort_is_low_whether_or_not_a_format_is_set(tmp_path):
+    program = f"""
+        def ask(as_json):
+            extra = {{}}
+            if as_json:
+                extra["output_config"] = {{"format": {FORMAT}}}
+            {old(f"thinking={OFF}, **extra")}
+
+        ask(True)
+        ask(False)
+    """
+    assert [body["output_config"]["effort"] for body in moved(tmp_path, program).bodies] == ["low", "low"]

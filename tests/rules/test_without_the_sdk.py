@@ -113,3 +113,16 @@ def test_a_body_that_is_made_before_its_model_is_chosen(tmp_path):
         ask("sort")
     """
     assert ["temperature" in body for body in compared(tmp_path, program).bodies] == [False, True]
+
+
+def test_a_post_to_vertex(tmp_path):
+    program = """
+        import os, requests
+
+        MODEL = "claude-opus-4-5@20251101"
+        base = os.environ["ANTHROPIC_BASE_URL"] + "/v1/projects/p/locations/global"
+        payload = {"anthropic_version": "vertex-2023-10-16", "max_tokens": 400, "temperature": 0, "messages": CHAT}
+        data = requests.post(f"{base}/publishers/anthropic/models/{MODEL}:rawPredict", json=payload).json()
+        print(data["content"][0]["text"])
+    """
+    moved(tmp_path, program)

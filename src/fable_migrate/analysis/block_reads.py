@@ -88,6 +88,18 @@ def unchecked_events(request: Request) -> Iterator[tuple[ast.expr, ast.expr, str
             yield test, part, ""
 
 
+def early_stops(request: Request) -> Iterator[ast.expr]:
+    """Each `"content_block_stop"` that ends the reading of a stream, which the end of thinking now does too."""
+    stop = Record(type="content_block_stop", index=0, content_block=thinking_block())
+    evaluator = assuming(request.tracer, request.events, stop)
+    for test in map(parent, request.tracer.flow.fields(request.events, "type")):
+        branch = parent(test) if test else None
+        is_stop = isinstance(test, ast.Compare) and tree.literal(test.comparators[0]) == "content_block_stop"
+        exit_ = branch.body[0] if is_stop and isinstance(branch, ast.If) else None
+        if isinstance(exit_, ast.Break | ast.Return) and evaluator.passes(tree.guards(exit_)):
+            yield from getattr(test, "comparators", ())
+
+
 def _key_read(part: ast.expr) -> object:
     """The field that is read from it in a way that fails if there is none."""
     reader = tree.read_from(part)

@@ -75,7 +75,8 @@ def _missing_case(match: ast.Match, selection: Selection, new_id: str) -> Iterat
     patterns = (node for case in match.cases for node in ast.walk(case.pattern))
     values = [pattern.value for pattern in patterns if isinstance(pattern, ast.MatchValue)]
     ids = {text: value for value in values if isinstance(text := tree.literal(value), str) and parse_model_id(text)}
-    fails = isinstance(match.cases[-1].pattern, ast.MatchAs) and tree.turns_away(match.cases[-1].body)
+    has_default = isinstance(match.cases[-1].pattern, ast.MatchAs)
+    fails = tree.turns_away(match.cases[-1].body if has_default else tree.following(match)[:1])
     if ids and new_id not in ids and (fails or (selection.changes and selection.id.text in ids)):
         first = next(iter(ids.values()))
         yield Lookup(first, first, match.subject, new_id, fails, is_allowlist=False)
@@ -84,7 +85,7 @@ def _missing_case(match: ast.Match, selection: Selection, new_id: str) -> Iterat
 def _uses(tracer: Tracer, holder: ast.expr) -> Iterator[tuple[ast.expr, ast.AST, bool, bool]]:
     """Each table that `holder` is looked up in, the place, whether a miss fails, and whether it is an allowlist."""
     above = parent(holder)
-    if isinstance(above, ast.Subscript) and above.slice is holder and isinstance(above.ctx, ast.Load):
+    if isinstance(above, ast.Subscript) and above.slice is holder and _must_be_there(above):
         is_checked = any(" in " in source_text(test) for test, _ in tree.guards(above)) or any(
             isinstance(a, ast.Try) for a, _ in tree.enclosing(above)
         )
@@ -107,6 +108,10 @@ def _uses(tracer: Tracer, holder: ast.expr) -> Iterator[tuple[ast.expr, ast.AST,
         yield from [(choices, option, True, True)] if choices else []
     for annotation in _annotations(tracer, holder):
         yield from ((node.slice, node, True, True) for node in _literal_types(tracer, annotation))
+
+
+def _must_be_there(item: ast.Subscript) -> bool:
+    return isinstance(item.ctx, ast.Load) or isinstance(parent(item), ast.AugAssign)
 
 
 def _refuses_others(test: ast.Compare) -> bool:
@@ -165,6 +170,8 @@ def changed_tests(survey: Survey, selection: Selection) -> Iterator[ast.expr]:
     old, new = request.evaluator(selection.id), request.evaluator(selection.id.respell(selection.target))
     for holder in _holders(survey, selection):
         test = (tree.method_call(holder) or ("", parent(holder)))[1]
+        if isinstance(test, ast.Call) and tree.shape(test).endswith(".split('-')"):
+            yield test
         is_membership = (
             isinstance(test, ast.Compare) and test.left is holder and isinstance(test.ops[0], ast.In | ast.NotIn)
         )

@@ -43,10 +43,12 @@ class Schema:
     def _object(self, value: Built, depth: int) -> dict[object, Any]:
         assert isinstance(value.node, ast.Dict)
         entries = self.tracer.containers.entries(value)
-        if any(entry.holder is not value.node or entry.key is None for entry in entries):
+        is_written_out = all(isinstance(e.holder, ast.Dict) and (e.holder is value.node or e.through) for e in entries)
+        if not is_written_out or any(entry.key is None for entry in entries):
             raise Computed
         found = {entry.key: self.read(entry.value, entry.frame, entry.key, depth + 1) for entry in entries}
-        self.displays[id(found)] = value.node
+        holders = (e.holder for e in reversed(entries) if e.key == "properties" and isinstance(e.holder, ast.Dict))
+        self.displays[id(found)] = next(holders, value.node)
         return found
 
 

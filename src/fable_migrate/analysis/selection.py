@@ -55,6 +55,8 @@ def reason_to_stay(tracer: Tracer, selection: Selection, requests: list[Request]
         return f"it is picked by the name `{family}`" if is_named else ""
     if name := next((name for name in _picking_names(tracer, origin.node) if family in name.lower()), None):
         return f"it is picked by the model's own name, `{name}`"
+    if (enum := _enum_of(tracer, origin.node)) and any(map(tracer.calls.invoked, tracer.objects.constructions(enum))):
+        return "its enum member is looked up by value, where the old ID can still arrive"
     if _describes_model(origin.node, family):
         return "it stands in a record with the model's name or prices"
     if _is_fallback(tracer, origin.node, requests) or all(request.method == "fallback" for request in requests):

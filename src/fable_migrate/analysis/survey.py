@@ -24,6 +24,7 @@ from fable_migrate.api.models import TARGETS, Can
 from fable_migrate.options import Options
 
 _OTHER_VENDOR = re.compile(r"gpt-|o\d\b|gemini|llama|mistral|deepseek|qwen|grok")
+_FAMILY = re.compile("sonnet|haiku")
 Holds = dict[object, tuple[str, str]]
 """IDs that must stay, by the node or config value that spells them: the reason, and the rule that reports it."""
 
@@ -139,8 +140,11 @@ class Survey:
         call = parent(above) if isinstance(above, ast.keyword) else above
         if not isinstance(call, ast.Call) or node is call.func:
             is_other_body = isinstance(above, ast.Dict) and tree.dict_item(above, "messages") is not None
-            is_arithmetic = isinstance(above, ast.BinOp | ast.Slice) and not isinstance(node, ast.Dict | ast.List)
-            return not (is_other_body or is_arithmetic)
+            is_bounded = isinstance(getattr(above, "ops", [None])[-1], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+            is_operand = isinstance(above, ast.BinOp | ast.Slice | ast.AugAssign)
+            is_arithmetic = (is_operand or is_bounded) and not isinstance(node, ast.Dict | ast.List)
+            is_by_model = isinstance(above, ast.Dict) and any(_FAMILY.search(tree.shape(k)) for k in above.keys if k)
+            return not (is_other_body or is_arithmetic or is_by_model)
         if any(keyword.arg in ("le", "lt", "max", "max_value") for keyword in call.keywords):
             return False
         is_declaration = call in self.tracer.flow.aliases(node) or tree.called_name(call) in _HARMLESS
@@ -175,6 +179,11 @@ class Survey:
         """Whether other code looks the argument up in its dict, and would fail without it."""
         reads = filter(None, map(tree.read_from, self._holders(entry)))
         return any(key == entry.key and isinstance(reader, ast.Subscript) for reader, key in reads)
+
+    def is_added_to(self, entry: Entry) -> bool:
+        """`arguments["key"] += ...`."""
+        items = (item for item in map(parent, self._holders(entry)) if isinstance(item, ast.Subscript))
+        return any(tree.literal(item.slice) == entry.key and isinstance(parent(item), ast.AugAssign) for item in items)
 
     def _holders(self, entry: Entry) -> list[ast.expr]:
         values = self.tracer.values(entry.through[0], entry.frame) if entry.through else ()

@@ -66,7 +66,7 @@ class Arguments:
             return
         if not self.is_editable(entry, needs):
             code = for_any if for_any and len(self._plan.survey.sent_by(self._request.call)) > 1 else code
-            self.override(entry, code.replace(OLD, self.read(entry)) if OLD in code else code, needs)
+            self.override(entry, code, needs)
             return
         code = code.replace(OLD, ref(arm))
         if test := self._gate(entry, needs):
@@ -191,7 +191,15 @@ class Arguments:
         is_sometimes = code is not None and not (self._request.is_unconditional(entry) and self._is_in_every(entry))
         if spread_of(self._request) is None or is_nested or is_sometimes:
             raise Refusal("the argument is shared with requests to other models", entry.value)
-        self._overrides[str(entry.key)] = code
+        self._overrides[str(entry.key)] = code.replace(OLD, self.read(entry)) if code and OLD in code else code
+        self._override_needs |= needs
+
+    def default_within(self, key: str, name: str, code: str, needs: Can) -> None:
+        """Gives a key to a dict argument that some paths set and some do not, unless it has that key."""
+        spread = spread_of(self._request)
+        if not (spread and tree.is_plain(spread) and all(spread in e.through for e in self._request.given(key))):
+            raise Refusal(f"`{key}` is set only on some paths", self._request.call)
+        self._overrides[key] = f"{{{quoted(name)}: {code}, **{ref(spread)}.get({quoted(key)}, {{}})}}"
         self._override_needs |= needs
 
     def _is_in_every(self, entry: Entry) -> bool:

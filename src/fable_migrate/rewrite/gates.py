@@ -90,7 +90,7 @@ class Gates:
         is_local = isinstance(spread, ast.Name) and tree.function_of(spread) is function
         if spread and (is_local or (spread is at and tree.is_plain(spread))):
             here = (tree.statement_of(node) for node in models if tree.function_of(node) is function)
-            is_set = all(tree.end(statement) <= tree.start(at) for statement in here)
+            is_set = tree.contains(at, spread) or all(tree.end(statement) <= tree.start(at) for statement in here)
             in_spread = all(spread in entry.through for entry in request.written("model"))
             if is_set and in_spread and is_visible(request.tracer, spread, at):
                 return lambda: f"{ref(spread)}[{quoted(str(request.written('model')[0].key))}]"

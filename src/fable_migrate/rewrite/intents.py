@@ -20,6 +20,9 @@ from fable_migrate.rewrite.turns import Addition
 if TYPE_CHECKING:
     from fable_migrate.rewrite.plan import Plan
 
+ON_TARGET = "\5"
+"""In new code, stands for the test of whether the request goes to the target."""
+
 
 class Intent(Protocol):
     def apply(self, plan: Plan) -> None: ...
@@ -92,6 +95,20 @@ class MergeKey:
     def apply(self, plan: Plan) -> None:
         test = all_of(plan.gates.if_needed(self.request, self.mapping, self.needs), self.when)
         plan.arguments(self.request).merge(self.mapping, self.key, self.code, test)
+
+
+@dataclass(frozen=True)
+class DefaultKey:
+    """Adds a key to a dict argument on its way into the call, whether or not the argument is there."""
+
+    request: Request
+    argument: str
+    key: str
+    code: str
+    needs: Can = Can.NOTHING
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).default_within(self.argument, self.key, self.code, self.needs)
 
 
 @dataclass(frozen=True)
@@ -182,6 +199,18 @@ class Replace:
 
     def apply(self, plan: Plan) -> None:
         plan.draft(self.node).replace(self.node, self.code)
+
+
+@dataclass(frozen=True)
+class ReplaceByModel:
+    """`code` holds `ON_TARGET`."""
+
+    request: Request
+    node: ast.AST
+    code: str
+
+    def apply(self, plan: Plan) -> None:
+        plan.draft(self.node).replace(self.node, self.code.replace(ON_TARGET, plan.gates.test(self.request, self.node)))
 
 
 @dataclass(frozen=True)

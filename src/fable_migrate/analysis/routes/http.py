@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.replies import parsed_json
@@ -12,11 +13,11 @@ from fable_migrate.analysis.request import Request, Route
 from fable_migrate.analysis.routes.common import literal_url, modules_with, references, serialized, texts_in
 from fable_migrate.analysis.scopes import Module
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Invocation
+from fable_migrate.analysis.tracing.values import Entry, Invocation
 from fable_migrate.api import platforms
 
 HTTP = Route("http")
-_ENDPOINT = re.compile(r"(?:^|/)messages(/count_tokens)?/?(?:\?.*)?$")
+_ENDPOINT = re.compile(r"(?:^|/)messages(/count_tokens)?/?(?:\?.*)?$|^:(?:streamR|r)awPredict$")
 _URL_CONSTANT = re.compile(rb"""(?m)^(?:\xef\xbb\xbf)?[ \t]*([A-Z_]{4,}|\w+_url)\b[^=\n]*=[^\n]*v1/messages["']""")
 _POSTS = r"\.(?:post|stream|request)\(|Request\("
 
@@ -39,6 +40,7 @@ def _candidates(tracer: Tracer) -> list[Module]:
         "v1/messages/",
         "v1/messages?",
         "anthropic-version",
+        "publishers/anthropic",
         *dict.fromkeys(name for name in constants if name.isupper()),
     )
     return list(modules_with(tracer, _POSTS, *needles, within=None if constants else claude))
@@ -63,7 +65,8 @@ def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
         return
     url = literal_url(tracer, matches[0][0])
     is_gateway = url is not None and not re.search(r"anthropic\.com|localhost|127\.0\.0\.1", url)
-    on = frozenset({platforms.GATEWAY if is_gateway else platforms.API})
+    in_url = list(_vertex_models(tracer, matches[0][0], node))
+    on = frozenset({platforms.VERTEX if in_url else platforms.GATEWAY if is_gateway else platforms.API})
 
     def replies() -> list[ast.expr]:
         handles = list(tracer.flow.aliases(node))
@@ -73,7 +76,15 @@ def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
         return parsed_json(tracer, tracer.flow.all_aliases(opened) or handles)
 
     for body in [payload] if payload else serialized(tracer, raw) if raw else []:
-        entries = list(tracer.containers.spread(body, None))
+        entries = [*in_url, *tracer.containers.spread(body, None)]
         if {"model", "messages"} <= {entry.key for entry in entries}:
             method = "count_tokens" if matches[0][1][1] else "post"
             yield Request(tracer, HTTP, method, node, body, entries, on, replies, None, False, [node], url)
+
+
+def _vertex_models(tracer: Tracer, url: ast.expr, call: ast.Call) -> Iterator[Entry]:
+    """Vertex takes the model in the URL."""
+    for address in tracer.values(url):
+        for text, field in pairwise(address.node.values if isinstance(address.node, ast.JoinedStr) else ()):
+            if str(tree.literal(text)).endswith("anthropic/models/") and isinstance(field, ast.FormattedValue):
+                yield Entry("model", field.value, getattr(address, "frame", None), call, field, is_implied=True)

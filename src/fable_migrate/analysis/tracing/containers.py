@@ -28,6 +28,9 @@ from fable_migrate.analysis.tree import parent
 if TYPE_CHECKING:
     from fable_migrate.analysis.tracing.tracer import Tracer
 
+_COPIED_BY_NAME = ("temperature", "top_p", "top_k")
+"""Arguments that a loop over their names often passes on, and whose value does not matter."""
+
 
 @dataclass(frozen=True, slots=True)
 class Growth:
@@ -181,7 +184,11 @@ class Containers:
             name, call = tree.method_call(alias) or ("", None)
             if isinstance(above, ast.Subscript) and above.value is alias:
                 if value := tree.assigned_value(above):
-                    yield self._keyed(above.slice, value, frame, tree.statement_of(above))
+                    yield (entry := self._keyed(above.slice, value, frame, tree.statement_of(above)))
+                    keys = self._tracer.constants(above.slice, frame) if entry.key is None else None
+                    yield from (
+                        replace(entry, key=key, is_implied=True) for key in keys or () if key in _COPIED_BY_NAME
+                    )
                 elif isinstance(step := parent(above), ast.AugAssign) and tree.literal(above.slice) in (
                     "system",
                     "tools",

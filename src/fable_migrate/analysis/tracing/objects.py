@@ -237,7 +237,8 @@ class Objects:
             if tree.called_name(call.node) in _FROM_MAPPING:
                 yield call, None
             else:
-                yield call, tree.argument(call.node, fields.index(name), name)
+                position = fields.index(name)
+                yield call, call.args[position] if position < len(call.args) else tree.keyword(call.node, name)
 
     def _constructor_calls(self, cls: ast.ClassDef) -> Iterator[Invocation]:
         for reference in self.constructions(cls):

@@ -139,11 +139,11 @@ class Outside:
         return self.implied_entries((found.keys[-1] for found in self._config_values(section, ["*"])), spread, frame)
 
     def implied_entries(self, keys: Iterable[str], spread: ast.expr, frame: Frame | None) -> Iterator[Entry]:
-        """Entries that no code spells out, so that they can be changed only on their way into a call."""
         for key in dict.fromkeys(keys):
             if (spread, key) not in self._reads:
                 self._reads[spread, key] = implied_item(spread, key)
-            yield Entry(key, self._reads[spread, key], frame, parent(spread) or spread, spread, through=(spread,))
+            holder = parent(spread) or spread
+            yield Entry(key, self._reads[spread, key], frame, holder, spread, through=(spread,), is_implied=True)
 
     def _config_values(self, value: Opaque, below: list[str]) -> Iterator[ConfigValue]:
         match = _CONFIG_FILE.fullmatch(value.path)

@@ -39,6 +39,8 @@ class Results:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
         self._returns: dict[Callable, list[ast.expr]] = {}
+        self._changes: dict[ast.Call, Invocation] = {}
+        """`dataclasses.replace`, as if it made a new object from its keywords."""
 
     def of_call(self, node: ast.Call, frame: Frame | None) -> Iterator[Value]:
         if helper_called(node):
@@ -145,7 +147,10 @@ class Results:
                     yield from tracer.objects.attribute(owner, str(attribute or "?"), node)
             yield from tracer.values(node.args[2], frame) if len(node.args) > 2 else ()
         elif target.path in ("vars", "dataclasses.asdict", "dataclasses.replace") and node.args:
-            yield from tracer.values(node.args[0], frame)
+            yield from (originals := tracer.values(node.args[0], frame))
+            changes = Invocation(node, node.func, (), call.keywords)
+            for cls in dict.fromkeys(v.node for v in originals if isinstance(v, Instance) and call.keywords):
+                yield from tracer.objects.construct(cls, self._changes.setdefault(node, changes), frame)
         elif target.path == "super":
             yield from tracer.objects.above(node, frame)
         elif target.path in ("next", "random.choice") and node.args:

@@ -135,7 +135,5 @@ class Entry:
     removes: bool = False
     through: tuple[ast.expr, ...] = ()
     """The spreads that carry it to the dict that was asked about."""
-
-    @property
-    def is_implied(self) -> bool:
-        return self.key_node in self.through
+    is_implied: bool = False
+    """No code spells out this key alone, so it can be changed only on its way into a call."""
