@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
-from fable_migrate.analysis.history_edits import HistoryEdit
+from fable_migrate.analysis.history_edits import HistoryEdit, find_edits
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.tool_choices import forced_options
 from fable_migrate.analysis.tracing.values import Entry
+from fable_migrate.analysis.transients import find_transient
 from fable_migrate.analysis.variation import Cause, Variation
 from fable_migrate.api import errors
 from fable_migrate.diagnosis import Diagnosis, Where
@@ -54,6 +56,24 @@ def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
         variation.of_resetting(entries),
     ]
     return max(filter(None, causes), key=lambda cause: cause.certain, default=None)
+
+
+def why_it_changes(variation: Variation, request: Request, key: str) -> Cause | None:
+    entries = request.given(key)
+    by_callers = (variation.of_callers(request.given_by_callers(entry)) for entry in entries)
+    return next(filter(None, by_callers), None) or cause_of_change(variation, entries)
+
+
+def only_grows(conversation: Conversation) -> bool:
+    """Whether no rule about conversations would have anything to say."""
+    requests, variation = bound_requests(conversation), Variation(conversation)
+    differs = any(
+        why_it_changes(variation, request, key) or request.removals(key) or not request.sends_same(requests[0], key)
+        for request in requests
+        for key in ("system", "tools")
+    )
+    is_edited = find_edits(conversation) or any(find_transient(conversation, request) for request in requests)
+    return not (differs or is_edited) and not any(map(forced_options, requests))
 
 
 def changing_places(variation: Variation, entries: list[Entry]) -> tuple[tuple[Where, str], ...]:

@@ -17,7 +17,8 @@ from fable_migrate.api.platforms import Beta
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import quoted, ref
-from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, Refuse, RemoveArgument, RemoveItem
+from fable_migrate.rewrite.gates import spread_of
+from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, Refuse, RemoveArgument, RemoveItem, SetAtCall
 from fable_migrate.rewrite.turns import HISTORY, Addition
 from fable_migrate.rule import Example, Rule
 
@@ -73,7 +74,7 @@ def _changes_on_tool_results(
 
 
 def _as_message(request: Request, entries: list[Entry], default: str) -> Iterator[Intent]:
-    config = request.only("output_config")
+    config, given, spread = request.only("output_config"), request.given("output_config"), spread_of(request)
     is_inline = config is not None and bool(entries) and entries[0].holder is config.value
     configs = [option.value for option in request.options("output_config")]
     is_only_effort = all(isinstance(c, Built) and len(request.tracer.containers.entries(c)) == 1 for c in configs)
@@ -87,6 +88,9 @@ def _as_message(request: Request, entries: list[Entry], default: str) -> Iterato
     elif is_inline and not request.models.needs_gate(Can.EFFORT_MESSAGE):
         effort, uses = ref(entries[0].value), (entries[0].value,)
         yield RemoveItem(entries[0].value)
+    elif entries and is_only_effort and isinstance(spread, ast.Name) and all(spread in e.through for e in given):
+        effort, uses = f'{ref(spread)}.get("output_config", {{}}).get("effort", {effort})', (spread,)
+        yield SetAtCall(request, given[0], None, Can.EFFORT_MESSAGE)
     elif entries:
         yield Refuse("`output_config` is built apart from the request, or set on some paths only", entries[0].value)
     code = f"_effort_update({HISTORY}, {effort})"

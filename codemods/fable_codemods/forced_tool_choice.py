@@ -21,9 +21,9 @@ from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.arguments import OLD
-from fable_migrate.rewrite.code import can_repeat, condition_of, quoted, ref
-from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import AppendMessage, CheckReply, Intent, Refuse, SetArgument
+from fable_migrate.rewrite.code import all_of, can_repeat, condition_of, quoted, ref
+from fable_migrate.rewrite.gates import is_visible, spread_of
+from fable_migrate.rewrite.intents import AdjustIfGiven, AppendMessage, CheckReply, Intent, Refuse, SetArgument
 from fable_migrate.rewrite.tool_instructions import instruction_intents
 from fable_migrate.rewrite.turns import REPLY, Addition, reply_arrivals
 from fable_migrate.rule import Example, Rule
@@ -44,7 +44,9 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         first = (forced or untraced)[0]
         is_carried = not ends_on_text_reply(survey, request, forced)
         strict, verdict = judge_strict(survey, request, forced) if forced and is_carried else ([], "")
-        if _is_literal(request, forced, untraced):
+        if _comes_and_goes(request, forced):
+            intents = list(_from_the_arguments(request, first))
+        elif _is_literal(request, forced, untraced):
             intents = list(_literal(survey, request, forced, is_carried))
         else:
             intents = list(_at_run_time(request, forced or untraced))
@@ -63,6 +65,39 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             second_best=send_without_thinking(request) if survey.conversations_of(request) else (),
             note=_note(request, first, is_carried, strict_at == [first.arm] and bool(strict)),
         )
+
+
+def _comes_and_goes(request: Request, forced: list[Option]) -> bool:
+    """Whether only the dict of arguments, as it reaches the call, can say if the choice is forced."""
+    entries = [option.entry for option in forced]
+    is_replaced = len(request.given("tool_choice")) > 1 and not all(_own_guards(request, option) for option in forced)
+    is_taken_out = bool(entries and request.removals("tool_choice"))
+    return (
+        is_taken_out or any(map(request.is_left_out_by_a_caller, entries)) or (is_replaced and _is_in_a_dict(request))
+    )
+
+
+def _is_in_a_dict(request: Request) -> bool:
+    return all(spread_of(request) in entry.through for entry in request.given("tool_choice"))
+
+
+def _from_the_arguments(request: Request, option: Option) -> Iterator[Intent]:
+    spread = spread_of(request)
+    if not (spread and tree.is_plain(spread) and _is_in_a_dict(request) and request.route.is_messages_body):
+        yield Refuse("the choice is in the arguments of some requests only", option.entry.value)
+        return
+    choice = f'{ref(spread)}.get("tool_choice")'
+    yield AdjustIfGiven(request, "tool_choice", f'_unforced({ref(spread)}["tool_choice"])', _needs(request))
+    yield from _ask_and_check(request, choice, (spread,), "")
+
+
+def _ask_and_check(request: Request, choice: str, uses: tuple[ast.expr, ...], when: str) -> Iterator[Intent]:
+    role = "" if request.takes_system_messages else ', "user"'
+    code = f"_call_instruction({choice}{role})"
+    yield AppendMessage(request, Addition("instruction", code, True, _needs(request), when, uses, is_system=not role))
+    if reply_arrivals(request) and all(is_visible(request.tracer, used, request.site) for used in uses):
+        helper = "_required_call" if request.route.name == "sdk" else "_required_body_call"
+        yield CheckReply(request, f"{helper}({REPLY})", all_of(when, f"_is_forced({choice})"))
 
 
 def _is_literal(request: Request, forced: list[Option], untraced: list[Option]) -> bool:
@@ -125,15 +160,9 @@ def _at_run_time(request: Request, options: list[Option]) -> Iterator[Intent]:
         guards = [guard for guard in _own_guards(request, options[0]) if not tree.contains(entry.value, guard[0])]
         if not can_repeat(entry.value):
             yield Refuse("the choice is made by an expression that cannot be evaluated twice", entry.value)
-        role = "" if request.takes_system_messages else ', "user"'
+        yield SetArgument(request, entry, f"_unforced({OLD})", _needs(request))
         uses = (entry.value, *(test for test, _ in guards))
-        code = f"_call_instruction({ref(entry.value)}{role})"
-        addition = Addition("instruction", code, True, _needs(request), condition_of(guards), uses, is_system=not role)
-        yield from (SetArgument(request, entry, f"_unforced({OLD})", _needs(request)), AppendMessage(request, addition))
-        if reply_arrivals(request) and all(is_visible(request.tracer, used, request.site) for used in uses):
-            helper = "_required_call" if request.route.name == "sdk" else "_required_body_call"
-            test = " and ".join(filter(None, [condition_of(guards), f"_is_forced({ref(entry.value)})"]))
-            yield CheckReply(request, f"{helper}({REPLY})", test)
+        yield from _ask_and_check(request, ref(entry.value), uses, condition_of(guards))
 
 
 def _needs(request: Request) -> Can:

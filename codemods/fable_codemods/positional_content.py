@@ -23,6 +23,7 @@ from fable_migrate.analysis.tree import parent
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import conjunct, quoted, ref
+from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.intents import Intent, Replace
 from fable_migrate.rule import Example, Rule
 
@@ -158,7 +159,9 @@ def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast
             {required_name(request, option) for option in forced} if has_rivals(request) and is_always_forced else set()
         )
         is_quotable = len(names) == 1 and not any(isinstance(a, ast.JoinedStr) for a in tree.ancestors(pick))
-        named = "".join(f", {quoted(name)}" for name in names if isinstance(name, str) and is_quotable)
+        seen = (n for n in names if isinstance(n, ast.Name) and is_visible(request.tracer, n, pick))
+        spelled = [*(quoted(name) for name in names if isinstance(name, str)), *map(ref, seen)]
+        named = "".join(f", {name}" for name in spelled if is_quotable)
         return None if index == -1 and not forced else (pick, Replace(pick, f"{helper}({ref(whole)}{named})"))
     if index is None or index < 0:
         return None

@@ -2,9 +2,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fable_codemods import _pages
+from fable_codemods._histories import only_grows
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import conversations_if_replayed
 from fable_migrate.analysis.converters import (
     empty_filters,
     failing_conversions,
@@ -17,7 +20,7 @@ from fable_migrate.analysis.converters import (
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, streamed_blocks
+from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, streamed_blocks, turns_holding
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
@@ -29,7 +32,9 @@ _ACTION = "Send thinking blocks back exactly as they came, in their place."
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
-    found = (diagnosis for request in survey.requests for diagnosis in (*_raising(request), *_converters(request)))
+    found = (
+        diagnosis for request in survey.requests for diagnosis in (*_raising(request), *_converters(survey, request))
+    )
     yield from {diagnosis.where: diagnosis for diagnosis in found}.values()
     replaying = [
         request
@@ -97,7 +102,7 @@ def _raising(request: Request) -> Iterator[Diagnosis]:
         )
 
 
-def _converters(request: Request) -> Iterator[Diagnosis]:
+def _converters(survey: Survey, request: Request) -> Iterator[Diagnosis]:
     yield from (_not_sent_back(request, content) for content in lone_calls(request))
     for block, _ in streamed_blocks(request):
         if "signature" not in module_of(block).source.text:
@@ -120,7 +125,7 @@ def _converters(request: Request) -> Iterator[Diagnosis]:
                 if_refused=Status.REVIEW,
                 unlocks_more=True,
             )
-        yield from _reordered_or_dropped(request, conversion)
+        yield from _reordered_or_dropped(survey, request, conversion)
 
 
 def _unsigned(request: Request, block: ast.expr, fix: Intent) -> Diagnosis:
@@ -159,7 +164,7 @@ def _sign(output: ast.expr) -> Intent:
     )
 
 
-def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[Diagnosis]:
+def _reordered_or_dropped(survey: Survey, request: Request, conversion: Conversion) -> Iterator[Diagnosis]:
     where = conversion.loop.iter
     if conversion.keeps_thinking() and joined_lists(request.tracer.flow.all_aliases(conversion.results)):
         message = "The turn is put together from blocks sorted by type. Thinking that stood between other blocks moves."
@@ -170,7 +175,20 @@ def _reordered_or_dropped(request: Request, conversion: Conversion) -> Iterator[
         or failing_conversions(request)
         or assistant_turns(request.tracer, request.reply)
     ):
-        yield _not_sent_back(request, where, _keep_in_loop(request, conversion))
+        found = _not_sent_back(request, where, _keep_in_loop(request, conversion))
+        is_safe = found.intents and _can_replay(survey, request, conversion)
+        yield replace(found, status=Status.FIXED, if_refused=Status.REVIEW) if is_safe else found
+
+
+def _can_replay(survey: Survey, request: Request, conversion: Conversion) -> bool:
+    """Whether the code never meant to drop thinking, nothing else reads the blocks, and the history only grows."""
+    flow = request.tracer.flow
+    lists = flow.all_aliases(conversion.results)
+    is_read = any(tree.read_from(block) for block in flow.members(lists) if block not in conversion.blocks)
+    if is_read or request.models.is_mixed or "thinking" in tree.shape(tree.statement_of(conversion.loop.iter)):
+        return False
+    found = conversations_if_replayed(request, turns_holding(lists), survey.all_requests)
+    return bool(found) and all(map(only_grows, found))
 
 
 def _not_sent_back(request: Request, where: ast.expr, patch: tuple[Intent, ...] = ()) -> Diagnosis:
@@ -182,7 +200,8 @@ RULE = Rule(
     "thinking-replay",
     """Finds converters that lose a thinking block's signature, filter empty blocks, reorder them or raise on them.
 
-The plain cases are fixed, and the rest get an item. An SDK too old to replay thinking is a blocker.""",
+The plain cases are fixed, and the rest get an item. A converter that keeps only text and tool calls is made to keep
+thinking too, if its history only ever grows. An SDK too old to replay thinking is a blocker.""",
     _pages.PREFIX_CHECKS,
     check,
     (

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from fable_codemods import _pages
 from fable_codemods._histories import (
     bound_requests,
-    cause_of_change,
     changing_places,
     each_conversation,
     send_without_thinking,
     stored_at,
+    why_it_changes,
 )
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.survey import Survey
@@ -25,8 +25,7 @@ from fable_migrate.rule import Example, Rule
 def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
     requests, variation = bound_requests(conversation), Variation(conversation)
     causes = {
-        request: cause_of_change(variation, request.given("tools")) or withdrawal(variation, request)
-        for request in requests
+        request: why_it_changes(variation, request, "tools") or withdrawal(variation, request) for request in requests
     }
     differing = [request for request in requests if not request.sends_same(requests[0], "tools")]
     cause = max(filter(None, causes.values()), key=lambda found: found.certain, default=None)

@@ -20,7 +20,7 @@ from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import ref
+from fable_migrate.rewrite.code import is_pure, ref
 from fable_migrate.rewrite.gates import is_visible
 from fable_migrate.rewrite.intents import (
     AddBeta,
@@ -76,7 +76,7 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
         else:
             yield RemoveStatement(pop) if is_plain and is_last else KeepSent(request, message)
     elif stored:
-        is_seen = isinstance(message, ast.Name) and is_visible(request.tracer, message, stored)
+        is_seen = is_pure(message) and is_visible(request.tracer, message, stored)
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
     elif isinstance(sent, ast.BinOp) and isinstance(sent.right, ast.Name):
         extra = Addition("extra", f"list({ref(sent.right)})", True, Can.NOTHING, uses=(sent.right,), is_system=False)

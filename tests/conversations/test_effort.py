@@ -58,3 +58,20 @@ def test_effort_that_changes_before_a_tool_result_stays_at_the_top_level(program
 def test_an_effort_read_once_from_the_environment_stays(program):
     source = BY_QUESTION.replace('"max" if question.startswith("Why") else "low"', "EFFORT")
     assert_left_alone(program('\n    EFFORT = os.getenv("EFFORT", "medium")' + source))
+
+
+def test_an_effort_that_only_some_requests_put_in_their_arguments(program):
+    folder = program("""
+        def ask(log, is_easy):
+            arguments = {"model": MODEL, "max_tokens": 16000, "messages": log}
+            if is_easy:
+                arguments["output_config"] = {"effort": "low"}
+            reply = client.messages.create(**arguments)
+            log.append({"role": "assistant", "content": reply.content})
+
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            ask(log, not question.endswith("?"))
+        """)
+    assert not any("output_config" in sent.body for sent in assert_repaired(folder, RULE).requests)

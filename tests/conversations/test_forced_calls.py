@@ -96,3 +96,38 @@ def test_choices_that_force_nothing_stay(program, choice):
             log.append(dict(role="assistant", content=reply.content))
         """)
     assert_left_alone(folder)
+
+
+def test_a_choice_that_only_one_caller_passes_on(program):
+    folder = program("""
+        log = []
+
+        def ask(content, **more):
+            log.append({"role": "user", "content": content})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log, **more)
+            log.append({"role": "assistant", "content": reply.content})
+            return results(reply)
+
+        ask(QUESTIONS[0])
+        ask(ask(QUESTIONS[2], tool_choice={"type": "tool", "name": "renew"}))
+        """)
+    assert_repaired(folder, RULE)
+
+
+@pytest.mark.parametrize(
+    "release", ['arguments.pop("tool_choice", None)', 'arguments["tool_choice"] = {"type": "auto"}']
+)
+def test_a_choice_that_is_lifted_after_the_first_round(program, release):
+    folder = program(f"""
+        def work():
+            log = [{{"role": "user", "content": QUESTIONS[0]}}]
+            arguments = dict(model=MODEL, max_tokens=16000, tools=TOOLS, tool_choice={{"type": "any"}}, messages=log)
+            for _ in range(3):
+                reply = client.messages.create(**arguments)
+                {release}
+                log.append({{"role": "assistant", "content": reply.content}})
+                log.append({{"role": "user", "content": results(reply) or "Go on."}})
+
+        work()
+        """)
+    assert_repaired(folder, RULE)

@@ -1,3 +1,5 @@
+import pytest
+
 from conversations.checks import assert_blocked_until_accepted, assert_left_alone
 from programs import call
 
@@ -102,3 +104,33 @@ def test_an_opening_turn_that_changes(program):
 
 def test_an_opening_turn_that_stays_the_same(program):
     assert_left_alone(program(PREAMBLE.replace("TEXT", '"I am a member."')))
+
+
+@pytest.mark.parametrize("edit", ['log[-1] = {"role": "user", "content": "[seen]"}', 'log[-1]["content"] = "[seen]"'])
+def test_a_question_that_is_shortened_once_it_is_answered(program, edit):
+    folder = program(f"""
+        log = []
+        for question in QUESTIONS:
+            log.append({{"role": "user", "content": question}})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=log)
+            {edit}
+            log.append({{"role": "assistant", "content": reply.content}})
+        """)
+    assert_blocked_until_accepted(folder, RULE, at="[seen]")
+
+
+def test_tool_rounds_that_are_thrown_away_before_the_answer_is_stored(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS[:2]:
+            log.append({"role": "user", "content": question})
+            scratch = list(log)
+            while True:
+                reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=scratch)
+                if not results(reply):
+                    break
+                scratch.append({"role": "assistant", "content": reply.content})
+                scratch.append({"role": "user", "content": results(reply)})
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocked_until_accepted(folder, RULE, at="list(log)", replies=[call("lookup")])

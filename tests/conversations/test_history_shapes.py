@@ -258,3 +258,15 @@ def test_blocks_collected_from_a_stream_without_their_signatures(program):
             log.append({{"role": "assistant", "content": blocks}})
         """)
     assert_blocks(folder, "thinking-replay")
+
+
+def test_a_history_that_is_parted_in_one_statement(program):
+    folder = program(f"""
+        log = []
+        for question in QUESTIONS:
+            log.append({{"role": "user", "content": question}})
+            log.append({{"role": "assistant", "content": {ASK}, messages=log).content}})
+            old, recent = log[:-2], log[-2:]
+            log = [{{"role": "user", "content": f"{{len(old)}} turns came before."}}, *recent]
+        """)
+    assert_blocks(folder, "keep-tail-compaction")

@@ -219,3 +219,79 @@ def test_a_prompt_lifted_from_the_lists_system_entry(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_left_alone(folder)
+
+
+@pytest.mark.parametrize("first", ['system="Whisper."', ""])
+def test_callers_that_pass_different_prompts_by_keyword(program, first):
+    folder = program(f"""
+        log = []
+
+        def ask(question, **more):
+            log.append({{"role": "user", "content": question}})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, messages=log, **more)
+            log.append({{"role": "assistant", "content": reply.content}})
+
+        ask(QUESTIONS[0], {first})
+        ask(QUESTIONS[1], system="Speak up.")
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_prompt_file_that_is_read_for_each_request(program):
+    folder = program("""
+        import pathlib
+
+        NOTES = pathlib.Path(".") / "notes.txt"
+        log = []
+        for question in QUESTIONS:
+            NOTES.write_text(f"Last asked: {len(question)}.")
+            log.append({"role": "user", "content": question})
+            prompt = "You work in a library.\\n" + NOTES.read_text()
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system=prompt, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_blocks_that_are_listed_anew_in_a_scripts_loop(program):
+    folder = program("""
+        log = []
+        for number, question in enumerate(QUESTIONS):
+            prompt = [{"type": "text", "text": "You work in a library."}]
+            if number % 2:
+                prompt.append({"type": "text", "text": f"This is question {number}."})
+            log.append({"role": "user", "content": question})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system=prompt, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, RULE)
+
+
+def test_a_helper_agent_with_a_history_of_its_own(program):
+    folder = program("""
+        def work(depth):
+            log = []
+            for question in QUESTIONS[:2]:
+                log.append({"role": "user", "content": question})
+                reply = client.messages.create(model=MODEL, max_tokens=16000, system=f"Level {depth}.", messages=log)
+                log.append({"role": "assistant", "content": reply.content})
+                if not depth:
+                    work(depth + 1)
+
+        work(0)
+        """)
+    assert_left_alone(folder)
+
+
+def test_a_summary_that_moves_into_the_prompt_as_the_history_starts_again(program):
+    folder = program("""
+        log, summary = [], ""
+        for question in QUESTIONS:
+            if len(log) > 3:
+                summary = f"Before this: {len(question)} topics."
+                log = []
+            log.append({"role": "user", "content": question})
+            reply = client.messages.create(model=MODEL, max_tokens=16000, system="Be kind. " + summary, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_left_alone(folder)

@@ -1,5 +1,5 @@
 from conversations.checks import assert_left_alone, assert_repaired
-from programs import call
+from programs import call, migrate
 
 RULE = "thinking-replay"
 LOOP = """
@@ -77,3 +77,44 @@ def test_a_comprehension_that_takes_every_other_block_for_a_call(program):
         """)
     last = assert_repaired(folder, RULE, replies=REPLIES).requests[-1].body
     assert last["messages"][1]["content"][0]["type"] == "thinking"
+
+
+TEXT_AND_CALLS = """
+    log = [{"role": "user", "content": QUESTIONS[0]}]
+    for _ in range(2):
+        reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=SENT)
+        kept = []
+        for block in reply.content:
+            if block.type in ("text", "tool_use"):
+                kept.append(block)
+        log.append({"role": "assistant", "content": kept})
+        log.append({"role": "user", "content": results(reply)})
+    """
+
+
+def test_a_converter_of_text_and_calls_keeps_thinking_too(program):
+    after = assert_repaired(program(TEXT_AND_CALLS.replace("SENT", "log")), RULE, replies=REPLIES)
+    assert after.requests[-1].body["messages"][1]["content"][0]["type"] == "thinking"
+
+
+def test_such_a_converter_is_left_where_thinking_would_become_invalid(program):
+    report = migrate(program(TEXT_AND_CALLS.replace("SENT", "log[-3:]")))
+    assert [item["status"] for item in report["findings"] if item["rule"] == RULE] == ["review"]
+
+
+def test_a_match_statement_that_raises(program):
+    folder = program("""
+        def dump(block):
+            match block.type:
+                case "text" | "tool_use":
+                    return block.to_dict()
+                case other:
+                    raise ValueError(other)
+
+        log = [{"role": "user", "content": QUESTIONS[0]}]
+        for _ in range(2):
+            reply = client.messages.create(model=MODEL, max_tokens=16000, tools=TOOLS, messages=log)
+            log.append({"role": "assistant", "content": [dump(block) for block in reply.content]})
+            log.append({"role": "user", "content": results(reply)})
+        """)
+    assert_repaired(folder, RULE, replies=REPLIES)

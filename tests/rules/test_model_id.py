@@ -167,3 +167,8 @@ def test_a_flag_can_still_choose_the_old_model(tmp_path):
 )
 def test_a_choice_that_no_request_was_traced_to_is_listed(tmp_path, program):
     assert migrated(tmp_path, program).says("no request was found", "model-id")
+
+
+def test_a_retry_on_the_same_model_is_no_fallback(tmp_path):
+    program = f"try:\n    {request()}\nexcept anthropic.APIError:\n    {request()}"
+    assert "opus" not in moved(tmp_path, program).text()

@@ -123,8 +123,15 @@ def find_conversations(tracer: Tracer, moving: list[Request], everyone: list[Req
     stores = [store for request in moving for store in _stores(tracer, request)]
     asked_beside = {s.turn for s in stores if tree.function_of(s.request.site) is tree.function_of(s.turn)}
     stores = [store for store in stores if store.turn not in asked_beside or _are_connected(store)]
-    if not stores:
-        return []
+    return _conversations(tracer, stores, everyone) if stores else []
+
+
+def conversations_if_replayed(request: Request, turns: list[ast.expr], everyone: list[Request]) -> list[Conversation]:
+    """Those that there would be, if these turns held the request's thinking."""
+    return _conversations(request.tracer, list(_list_stores(request.tracer, request, turns)), everyone)
+
+
+def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request]) -> list[Conversation]:
     stored_in = defaultdict(list)
     for store in stores:
         for node in store.lists:

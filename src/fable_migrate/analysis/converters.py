@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.block_reads import unchecked_loops
 from fable_migrate.analysis.evaluation import Unknown, assuming
-from fable_migrate.analysis.replies import thinking_block
+from fable_migrate.analysis.replies import case_guards, thinking_block
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, mapped_lists, turns_holding
 from fable_migrate.analysis.tracing.containers import growth_at
@@ -48,6 +48,7 @@ def _raises(request: Request, owner: ast.AST, blocks: list[ast.expr]) -> Iterato
     evaluator = assuming(request.tracer, blocks, thinking_block())
     for statement in tree.walk_body(owner, ast.Raise):
         guards = [(test, wanted) for test, wanted in tree.guards(statement) if tree.contains(owner, test)]
+        guards += case_guards(statement)
         outcomes = [(evaluator.value(test), wanted) for test, wanted in guards]
         is_reached = guards and all(not isinstance(o, Unknown) and bool(o) == wanted for o, wanted in outcomes)
         in_handler = any(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import permutations, takewhile
 from weakref import WeakKeyDictionary
 
 from fable_migrate.analysis import tree
@@ -39,7 +39,8 @@ _found: WeakKeyDictionary[Conversation, list[HistoryEdit]] = WeakKeyDictionary()
 
 def find_edits(conversation: Conversation) -> list[HistoryEdit]:
     if conversation not in _found:
-        edits = [*_cuts(conversation), *_copies(conversation), *_preambles(conversation), *_in_place(conversation)]
+        finders = (_cuts, _copies, _preambles, _discarded_rounds, _in_place)
+        edits = [edit for find in finders for edit in find(conversation)]
         midway = (
             e
             for e in edits
@@ -58,7 +59,7 @@ def _is_repaired(conversation: Conversation, node: ast.AST) -> bool:
         return not any(tree.contains(statement, request.site) for request in conversation.requests)
 
     for place in (node, *(chain[0] for chain in conversation.lifetime.chains(node) if len(chain) == 2)):
-        statements = [s for s in (place, *(above for above, _ in tree.enclosing(place))) if isinstance(s, ast.stmt)]
+        statements = _statements_around(place)
         inner = list(filter(is_apart, statements))
         later = [
             after
@@ -96,7 +97,15 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
         elif isinstance(above, ast.Subscript) and above.value is alias and not isinstance(above.ctx, ast.Load):
             index, value = above.slice, tree.assigned_value(above)
             if not isinstance(index, ast.Slice):
-                if tree.literal(index) != -1 and not (value and only_moves_marker(value)):
+                if tree.literal(index) == -1:
+                    is_as_sent = isinstance(value, ast.Subscript) and tree.literal(value.slice) == -1
+                    if (
+                        value
+                        and _awaits_its_reply(conversation, alias)
+                        and not (is_as_sent or only_moves_marker(value))
+                    ):
+                        yield HistoryEdit(above, None, keeps_tail=False, moves_turns=False)
+                elif not (value and only_moves_marker(value)):
                     keeps_tail = value is None and tree.literal(index) in (0, 1)
                     yield _edit(conversation, above, alias, keeps_tail=keeps_tail, moves_turns=value is None)
             elif index.upper is not None:
@@ -107,6 +116,22 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                     alias,
                     keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0,
                 )
+
+
+def _awaits_its_reply(conversation: Conversation, node: ast.AST) -> bool:
+    """Whether it runs after the newest turn was sent, and before the reply to it is stored."""
+    return any(
+        tree.function_of(store.request.site) is tree.function_of(node) is tree.function_of(store.turn)
+        and tree.end(store.request.site) < tree.start(node) < tree.start(store.turn)
+        and tree.statement_of(store.turn) in [later for s in _statements_around(node) for later in tree.following(s)]
+        and not any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(node))
+        and not any(tree.end(store.request.site) < tree.start(g.node) < tree.start(node) for g in conversation.growths)
+        for store in conversation.stores
+    )
+
+
+def _statements_around(node: ast.AST) -> list[ast.stmt]:
+    return [step for step in (node, *(above for above, _ in tree.enclosing(node))) if isinstance(step, ast.stmt)]
 
 
 def _is_bounded(node: ast.AST) -> bool:
@@ -143,8 +168,8 @@ def _is_rejoined(conversation: Conversation, tail: ast.Subscript) -> bool:
 
 
 def _head_ends(tail: ast.Subscript) -> list[ast.expr]:
-    """Where the slices end that stand before this one in its statement."""
-    slices = tree.walk_body(tree.statement_of(tail), ast.Slice)
+    """Where the slices end that stand before this one in the list that it is part of."""
+    slices = tree.walk_body(tree.whole_list(tail), ast.Slice)
     return [part.upper for part in slices if part.upper and not part.lower and tree.start(part) < tree.start(tail)]
 
 
@@ -170,16 +195,35 @@ def _copies(conversation: Conversation) -> Iterator[HistoryEdit]:
 
 def _preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
     """Turns that are written anew for each request, with values that change, and put before the history."""
-    variation, aliases = Variation(conversation), conversation.alias_set
+    tracer, variation = conversation.tracer, Variation(conversation)
     stored_in = {node for store in conversation.stores for node in store.lists}
+
+    def is_before_history(part: ast.expr) -> bool:
+        pending = [value.node for value in tracer.values(part.value if isinstance(part, ast.Starred) else part)]
+        for node in pending:
+            pending += (source for source in conversation.lists.get(node, ()) if source not in pending)
+        return stored_in.isdisjoint(pending)
+
     for node in conversation.lists:
-        if not isinstance(node, ast.List | ast.BinOp) or node in stored_in or _holds_a_cut(conversation, node):
+        if not isinstance(node, ast.List | ast.BinOp) or _holds_a_cut(conversation, node):
+            continue
+        if any(tree.contains(node, store.turn) for store in conversation.stores) or node in stored_in:
             continue
         parts = node.elts if isinstance(node, ast.List) else tree.operands(node)
-        head = list(takewhile(lambda part: getattr(part, "value", part) not in aliases and part not in aliases, parts))
+        head = list(takewhile(is_before_history, parts))
         turns = [turn for part in head if len(head) < len(parts) for turn in getattr(part, "elts", [part])]
-        if any(variation.certain_causes(turn) and "system" not in roles(conversation.tracer, turn) for turn in turns):
+        if any(variation.certain_causes(turn) and "system" not in roles(tracer, turn) for turn in turns):
             yield _edit(conversation, node, None, keeps_tail=False, makes_copy=True, moves_turns=False)
+
+
+def _discarded_rounds(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """A copy of the history that takes a tool loop's turns, while the history itself takes only the last reply."""
+    used = {source for sources in conversation.lists.values() for source in sources}
+    for scratch, last in permutations(conversation.stores, 2):
+        for copy in scratch.lists if scratch.request is last.request else ():
+            is_copy = not set(conversation.lists.get(copy, ())).isdisjoint(last.lists) and copy not in last.lists
+            if is_copy and copy not in used and not scratch.is_conversion:
+                yield _edit(conversation, copy, None, keeps_tail=False)
 
 
 def _holds_a_cut(conversation: Conversation, node: ast.expr) -> bool:
@@ -217,12 +261,19 @@ def _in_place(conversation: Conversation) -> Iterator[HistoryEdit]:
     """Writes to a message, or to anything inside one, that was reached through the history."""
     seen: set[ast.expr] = set()
     for alias in conversation.aliases:
-        level = _parts_of(conversation, [alias], is_list=True)
+        is_answered = isinstance(parent(alias), ast.Subscript) and _awaits_its_reply(conversation, alias)
+        level = _parts_of(conversation, [alias], is_list=not is_answered)
         for _ in range(_MESSAGE_DEPTH):
             level = [part for part in dict.fromkeys(level) if part not in seen and part not in conversation.alias_set]
             seen.update(level)
             for change in filter(None, map(_change_to, level)):
-                yield _edit(conversation, change, _history_at(change, alias), keeps_tail=False, moves_turns=False)
+                yield _edit(
+                    conversation,
+                    change,
+                    None if is_answered else _history_at(change, alias),
+                    keeps_tail=False,
+                    moves_turns=False,
+                )
             level = _parts_of(conversation, level)
 
 
@@ -265,8 +316,9 @@ def _change_to(node: ast.expr) -> ast.AST | None:
 
 def _is_made_here(node: ast.expr) -> bool:
     """Whether a slot was given a new container on the way here, as in `copy["content"] = []`."""
-    statements = [step for step in (node, *(above for above, _ in tree.enclosing(node))) if isinstance(step, ast.stmt)]
-    earlier = (s for statement in statements for s in tree.block_of(statement)[: tree.index_in_block(statement)])
+    earlier = (
+        s for statement in _statements_around(node) for s in tree.block_of(statement)[: tree.index_in_block(statement)]
+    )
     fresh = (
         s for s in earlier if isinstance(s, ast.Assign) and isinstance(s.value, ast.List | ast.Dict | ast.ListComp)
     )

@@ -41,7 +41,8 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
         words = [str(option.value) for option in options if isinstance(option, Const)]
         is_own_text = isinstance(text, ast.JoinedStr) or (bool(words) and len(words) == len(options))
         # Whatever text closes the request's own list is there to be continued.
-        is_here = tree.function_of(last) is tree.function_of(request.site) and tree.start(last) < tree.end(request.site)
+        is_before = tree.start(last) < tree.end(request.site) or _opens_next_round(last)
+        is_here = tree.function_of(last) is tree.function_of(request.site) and is_before
         is_continued = is_here and bool(options) and all(map(_is_text, options)) and _comes_from_reply(request, text)
         is_own_text |= is_here and bool(options) and all(map(_is_text, options))
         if _is_stand_in_for_a_reply(last) or not (is_own_text or "prefi" in tree.shape(text).lower()):
@@ -54,12 +55,18 @@ def prefill_in(request: Request, last: ast.expr) -> Prefill | None:
     return None
 
 
+def _opens_next_round(last: ast.expr) -> bool:
+    """`messages = [question, last]` at the end of a loop."""
+    display = parent(last)
+    return isinstance(display, ast.List) and bool(tree.assigned_target(display) and tree.loops_around(display))
+
+
 def _comes_from_reply(request: Request, text: ast.expr) -> bool:
     sources = [value.node for value in request.tracer.values(text)]
     added = [
         getattr(parent(node), "value", node) if isinstance(parent(node), ast.AugAssign) else node for node in sources
     ]
-    return any((tree.field_read(node) or (None, ""))[1] == "text" or "_text(" in tree.shape(node) for node in added)
+    return any(re.search(r"\.text\b|\['text'\]|_text\(", tree.shape(node)) for node in added)
 
 
 def _is_text(value: Value) -> bool:

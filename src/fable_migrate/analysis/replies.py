@@ -100,7 +100,7 @@ class Reply:
     def thinking_passes(self, node: ast.AST, blocks: Iterable[ast.AST]) -> bool | None:
         """Whether `node` runs when the expressions in `blocks` hold a thinking block."""
         evaluator = assuming(self._tracer, blocks, thinking_block())
-        return evaluator.passes([*tree.guards(node), *_case_guards(node)])
+        return evaluator.passes([*tree.guards(node), *case_guards(node)])
 
     def loops(
         self, contents: list[ast.expr] | None = None
@@ -138,7 +138,7 @@ class Reply:
         return [found[0] for block in self.blocks if (found := tree.read_from(block)) and found[1] == field]
 
 
-def _case_guards(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
+def case_guards(node: ast.AST) -> Iterator[tuple[ast.expr, bool]]:
     """The `case "text":` arms around a node, as comparisons."""
     for above, _ in tree.enclosing(node):
         match = parent(above)

@@ -14,7 +14,16 @@ from fable_migrate.analysis.models import ModelTrace
 from fable_migrate.analysis.replies import Reply, parsed_json, results_of
 from fable_migrate.analysis.scopes import scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Const, Entry, Frame, Opaque, Override, Value
+from fable_migrate.analysis.tracing.values import (
+    Const,
+    Entry,
+    ExtraKeywords,
+    Frame,
+    Invocation,
+    Opaque,
+    Override,
+    Value,
+)
 from fable_migrate.api.model_ids import ModelId
 from fable_migrate.api.platforms import Beta, Platform
 
@@ -182,7 +191,18 @@ class Request:
         guards = [guard for node in (entry.value, *entry.through) for guard in tree.guards(node)]
         evaluator = self.evaluator(self.models.target_text)
         outcomes = ((evaluator.value(test), wanted) for test, wanted in guards if test not in own)
-        return all(outcome is wanted for outcome, wanted in outcomes)
+        return all(outcome is wanted for outcome, wanted in outcomes) and not self.is_left_out_by_a_caller(entry)
+
+    def is_left_out_by_a_caller(self, entry: Entry) -> bool:
+        """Whether it arrives through `**kwargs`, from some of the function's callers only."""
+        giving = [entry.value in values for values in self.given_by_callers(entry).values()]
+        return any(giving) and not all(giving)
+
+    def given_by_callers(self, entry: Entry) -> dict[Invocation, list[ast.expr]]:
+        """What each caller passes for the key, if it arrives through `**kwargs` and callers are not told apart."""
+        spreads = (value for spread in entry.through for value in self.tracer.values(spread) if self.frame is None)
+        passed = (value for value in spreads if isinstance(value, ExtraKeywords))
+        return {p.call: [given.value for given in self.tracer.containers.field(p, str(entry.key))] for p in passed}
 
     def options(self, key: str) -> Iterator[Option]:
         for entry in self.given(key):

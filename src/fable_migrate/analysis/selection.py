@@ -123,6 +123,10 @@ def _is_fallback(tracer: Tracer, node: ast.AST, requests: list[Request]) -> bool
     if isinstance(holder, ast.List | ast.Tuple) and node is not holder.elts[0]:
         return _is_tried_in_turn(tracer, holder)
     is_retry = [a for a in tracer.flow.aliases(node) if isinstance(parent(a), ast.keyword | ast.Call | ast.Assign)]
+    attempts = (above.body for above, _ in tree.enclosing(node) if isinstance(above, ast.Try))
+    tried = (tree.literal(inner) for body in attempts for s in body for inner in ast.walk(s) if inner is not node)
+    if tree.literal(node) in tried:
+        return False
     return _in_handler(node) or (len(is_retry) > 1 and all(map(_in_handler, is_retry[1:])))
 
 

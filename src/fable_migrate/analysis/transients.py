@@ -16,7 +16,7 @@ from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import assistant_turns
-from fable_migrate.analysis.tracing.containers import growth_adding
+from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
 from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
 
@@ -186,7 +186,7 @@ def _last_writes(conversation: Conversation, views: set[ast.AST]) -> list[ast.ex
     ]
     is_deep = any(tree.called_name(view) == "deepcopy" or isinstance(view, ast.ListComp) for view in views)
     targets = [*lasts, *(above for last in lasts if is_deep and isinstance(above := parent(last), ast.Subscript))]
-    writes = [target for target in targets if isinstance(target.ctx, ast.Store)]
+    writes = [t for t in targets if isinstance(t.ctx, ast.Store) or (t not in lasts and growth_at(t))]
     return [w for w in writes if not only_moves_marker(tree.function_of(w) or tree.statement_of(w))]
 
 

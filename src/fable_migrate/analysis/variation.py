@@ -32,6 +32,7 @@ _PURE_METHODS = frozenset(dir(str)) | {
     *("get", "items", "keys", "values", "copy", "isoformat", "strftime", "render", "substitute", "safe_substitute"),
     *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
 }
+_READS_A_FILE = ("read", "read_text", "read_bytes")
 _MOST_EXPRESSIONS = 500
 MUTATORS = frozenset(
     {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
@@ -74,6 +75,12 @@ class Variation:
         """An argument that is set again midway, in a dict that outlives one request."""
         later = [entry.holder for entry in entries if self._changes_midway(entry.holder)]
         return Cause(later[0]) if later and len(later) < len(entries) else None
+
+    def of_callers(self, given: dict[Invocation, list[ast.expr]]) -> Cause | None:
+        """Why an argument that a function's callers pass on by keyword differs between their calls."""
+        ours = [call for call in given if self._hands_over_history(call)] or list(given)
+        differ = len({frozenset(map(self._identity, given[call])) for call in ours}) > 1
+        return next((Cause(call.node) for call in ours if differ and self._lifetime.follows_a_request(call.node)), None)
 
     def of_choice(self, node: ast.AST) -> Cause | None:
         """Why the branch that holds the node may be taken on one request and not on another."""
@@ -122,9 +129,8 @@ class Variation:
         if not isinstance(count, int) or count < 1:
             return None
         displays = [value.node for value in self._tracer.values(node.value)]
-        is_fresh = (
-            len(displays) == 1 and tree.function_of(displays[0]) and len(getattr(displays[0], "elts", ())) >= count
-        )
+        is_remade = len(displays) == 1 and (tree.function_of(displays[0]) or tree.loops_around(displays[0]))
+        is_fresh = is_remade and len(getattr(displays[0], "elts", ())) >= count
         return displays[0].elts[:count] if is_fresh and isinstance(displays[0], ast.List) else None
 
     def _variable(self, node: ast.Name) -> Iterator[Cause]:
@@ -156,6 +162,9 @@ class Variation:
         cleared = filter(_clears, self._conversation.aliases)
         slots = (alias for alias in self._conversation.aliases if isinstance(alias, ast.Attribute))
         emptied = {v.node for slot in slots for v in self._tracer.values(slot) if getattr(v.node, "elts", None) == []}
+        names = (a for a in self._conversation.aliases if isinstance(a, ast.Name) and isinstance(a.ctx, ast.Load))
+        rebound = (tree.assigned_value(binding) for name in names for binding in self._tracer.reaching.bindings(name))
+        emptied |= {value for value in rebound if isinstance(value, ast.List) and not value.elts}
         blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared, *emptied))
         quiet = (block[0] for block in blocks if self._lifetime.sending.isdisjoint(block))
         return {first for first in quiet if not isinstance(parent(first), tree.Loop | ast.Module)}
@@ -226,6 +235,9 @@ class Variation:
         if is_receiver(parameter) or function in self._entered or parameter in self._seen:
             return
         self._seen.add(parameter)
+        start = self._lifetime.start
+        if start in self._lifetime.homes and start and tree.function_of(start) is function and not tree.guards(start):
+            return  # Each call has a history of its own.
         callers = self._tracer.calls.callers(function)
         if not callers:
             is_repeated = self._lifetime.start is None and getattr(function, "name", "") != "__init__"
@@ -318,7 +330,7 @@ class Variation:
         for callee in callees:
             yield from () if decorated(callee.node, "cache", "lru_cache") else self._function(callee.node)
         is_pure = tree.called_name(node) in _PURE_METHODS or all(_PURE.fullmatch(path) for path in paths)
-        if not callees and (not is_pure or paths == ["open"]):
+        if not callees and (not is_pure or paths == ["open"] or tree.called_name(node) in _READS_A_FILE):
             yield Cause(node, certain=False)
 
     def _function(self, function: Callable) -> Iterator[Cause]:

@@ -33,6 +33,7 @@ class Arguments:
         self._request = request
         self._removed: list[Entry] = []
         self._overrides: dict[str, str | None] = {}
+        self._optional: set[str] = set()
         self._override_needs = Can.NOTHING
 
     def sdk_is_before(self, version: tuple[int, ...]) -> bool:
@@ -194,6 +195,11 @@ class Arguments:
         self._overrides[str(entry.key)] = code.replace(OLD, self.read(entry)) if code and OLD in code else code
         self._override_needs |= needs
 
+    def adjust_if_given(self, key: str, code: str, needs: Can) -> None:
+        self._overrides[key] = code
+        self._optional.add(key)
+        self._override_needs |= needs
+
     def default_within(self, key: str, name: str, code: str, needs: Can) -> None:
         """Gives a key to a dict argument that some paths set and some do not, unless it has that key."""
         spread = spread_of(self._request)
@@ -219,7 +225,7 @@ class Arguments:
                 self._plan.draft(holder).remove_item(holder)
         if not (self._overrides and (spread := spread_of(self._request))):
             return
-        if "messages" not in self._overrides and self._is_spent(spread):
+        if "messages" not in self._overrides and not self._optional and self._is_spent(spread):
             self._plan.draft(spread).before(tree.statement_of(spread), self._adjusting_statements(spread))
         else:
             self._plan.draft(spread).replace(spread, self._adjusted(spread), sets_argument=True)
@@ -248,7 +254,11 @@ class Arguments:
 
     def _adjusted(self, spread: ast.expr) -> str:
         dropped = [quoted(key) for key, code in self._overrides.items() if code is None]
-        changed = [f"{quoted(key)}: {code}" for key, code in self._overrides.items() if code is not None]
+        items = {key: f"{quoted(key)}: {code}" for key, code in self._overrides.items() if code is not None}
+        changed = [
+            f"**({{{item}}} if {quoted(key)} in {ref(spread)} else {{}})" if key in self._optional else item
+            for key, item in items.items()
+        ]
         code = tight(spread)
         if dropped:
             test = f"!= {dropped[0]}" if len(dropped) == 1 else f"not in ({', '.join(dropped)})"

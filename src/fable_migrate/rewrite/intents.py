@@ -69,6 +69,19 @@ class SetAtCall:
 
 
 @dataclass(frozen=True)
+class AdjustIfGiven:
+    """Sends another value for a key, whenever the dict of arguments has it. The dict itself stays as it is."""
+
+    request: Request
+    key: str
+    code: str
+    needs: Can = Can.NOTHING
+
+    def apply(self, plan: Plan) -> None:
+        plan.arguments(self.request).adjust_if_given(self.key, self.code, self.needs)
+
+
+@dataclass(frozen=True)
 class AddArgument:
     request: Request
     key: str

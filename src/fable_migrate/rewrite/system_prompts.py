@@ -82,7 +82,8 @@ class SystemPrompts:
     def _is_always_given(self, request: Request, entry: Entry) -> bool:
         """`if prompt: kwargs["system"] = prompt` counts: an empty prompt is no prompt."""
         subjects = _tested(request, entry)
-        return all(any(tree.same_code(subject, node) for node in ast.walk(entry.value)) for subject in subjects)
+        is_own_test = all(any(tree.same_code(subject, n) for n in ast.walk(entry.value)) for subject in subjects)
+        return is_own_test and not request.is_left_out_by_a_caller(entry)
 
     def _append(self, request: Request, parted: _Parted) -> Iterator[Intent]:
         code = f"_context_update({HISTORY}, {parted.varying})"

@@ -63,7 +63,9 @@ class ToolLists:
         makers = arms or [value.node for value in lists if isinstance(value, Built)]
         is_one_list = len(lists) == 1 and not any(map(self._variation.cause, makers))
         for request in self._requests:
-            if withdrawal(self._variation, request):
+            if any(self._variation.of_callers(request.given_by_callers(entry)) for entry in request.given("tools")):
+                yield Refuse("the callers of its function pass different tools", request.call)
+            elif withdrawal(self._variation, request):
                 yield from _switched_off(request) if is_one_list else [Refuse("`tools` is both changed and removed")]
             elif is_one_list and (arms or self._names_of(lists[0], request)):
                 yield from self._withheld(request, [*arms, *self._names_of(lists[0], request)])

@@ -23,7 +23,7 @@ from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.betas import add_betas
 from fable_migrate.rewrite.code import Refusal, all_of, branch, can_repeat, is_pure, ref, tight
-from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.gates import is_visible, spread_of
 from fable_migrate.rewrite.keeping import Keeping
 from fable_migrate.rewrite.readers import adapt_readers
 
@@ -176,6 +176,9 @@ class Turn:
         between = [loop for loop in tree.loops_around(request.site) if not tree.contains(loop, entry.value)]
         grows = any(tree.contains(loop, g.node) for loop in between for c in self._conversations for g in c.growths)
         if self._stores and (grows or not is_with_call):
+            return False
+        reads_arguments = any(spread_of(request) in addition.uses for addition in additions)
+        if reads_arguments and entry.holder is not request.call:
             return False
         if entry.holder is not request.site and any(map(growth_at, self._reads_of_messages(entry))):
             return False
