@@ -96,7 +96,11 @@ def early_stops(request: Request) -> Iterator[ast.expr]:
         branch = parent(test) if test else None
         is_stop = isinstance(test, ast.Compare) and tree.literal(test.comparators[0]) == "content_block_stop"
         exit_ = branch.body[0] if is_stop and isinstance(branch, ast.If) else None
-        if isinstance(exit_, ast.Break | ast.Return) and evaluator.passes(tree.guards(exit_)):
+        if (
+            isinstance(exit_, ast.Break | ast.Return)
+            and tree.loops_around(exit_)
+            and evaluator.passes(tree.guards(exit_))
+        ):
             yield from getattr(test, "comparators", ())
 
 

@@ -88,7 +88,8 @@ class Variation:
         return next(filter(None, causes), None)
 
     def _deciding_tests(self, node: ast.AST) -> list[ast.expr]:
-        always = {test for request in self._lifetime.requests for test, _ in tree.guards(request)}
+        sending = (*self._lifetime.requests, *(request.call for request in self._conversation.requests))
+        always = {test for call in sending for test, _ in tree.guards(call)}
         return [test for test, _ in tree.guards(node) if test not in always and not _only_bails_out(test, node)]
 
     def _all(self, nodes: Iterable[ast.AST | None]) -> Iterator[Cause]:
