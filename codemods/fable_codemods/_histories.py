@@ -54,6 +54,7 @@ def cause_of_change(variation: Variation, entries: list[Entry]) -> Cause | None:
         *(variation.cause(entry.value) for entry in entries),
         *map(variation.of_choice, nodes),
         variation.of_resetting(entries),
+        variation.of_presets(entries),
     ]
     return max(filter(None, causes), key=lambda cause: cause.certain, default=None)
 

@@ -28,7 +28,7 @@ def judge_strict(survey: Survey, request: Request, forced: list[Option]) -> tupl
         return [], f"`strict` was not added: {reason}."
     except Computed:
         return [], "`strict` was not added: the schema is built at run time."
-    return intents, "`strict` was added." if intents else ""
+    return intents, "The rewrite adds `strict`." if intents else ""
 
 
 def _intents(survey: Survey, request: Request, forced: list[Option]) -> list[Intent]:

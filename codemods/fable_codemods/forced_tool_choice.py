@@ -46,6 +46,8 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
         strict, verdict = judge_strict(survey, request, forced) if forced and is_carried else ([], "")
         if _comes_and_goes(request, forced):
             intents = list(_from_the_arguments(request, first))
+        elif forced and _shares_its_messages(survey, request, first):
+            intents = [*_from_the_arguments(request, first), *(c for o in forced for c in _check(request, o))]
         elif _is_literal(request, forced, untraced):
             intents = list(_literal(survey, request, forced, is_carried))
         else:
@@ -75,6 +77,12 @@ def _comes_and_goes(request: Request, forced: list[Option]) -> bool:
     return (
         is_taken_out or any(map(request.is_left_out_by_a_caller, entries)) or (is_replaced and _is_in_a_dict(request))
     )
+
+
+def _shares_its_messages(survey: Survey, request: Request, option: Option) -> bool:
+    """Whether one caller forces the call, and the wrapper writes the messages for all of them."""
+    callers = {sender for entry in request.given("messages") for sender in survey.senders(entry.value)}
+    return request.frame is not None and not callers <= set(survey.senders(option.entry.value))
 
 
 def _is_in_a_dict(request: Request) -> bool:
@@ -127,14 +135,19 @@ def _literal(survey: Survey, request: Request, forced: list[Option], is_carried:
         name = required_name(request, option)
         guards = _own_guards(request, option)
         yield from instruction_intents(request, name, guards, is_replayed=bool(survey.conversations_of(request)))
-        if _can_check(request, option, guards):
-            is_dict = request.route.name != "sdk"
-            named = "" if name is None else f", {quoted(name) if isinstance(name, str) else ref(name)}"
-            is_seen = has_rivals(request) and (
-                not isinstance(name, ast.expr) or is_visible(request.tracer, name, request.site)
-            )
-            call = f"{'_required_body_call' if is_dict else '_required_call'}({REPLY}{named if is_seen else ''})"
-            yield CheckReply(request, call, condition_of(guards))
+        yield from _check(request, option)
+
+
+def _check(request: Request, option: Option) -> Iterator[Intent]:
+    name, guards = required_name(request, option), _own_guards(request, option)
+    if _can_check(request, option, guards):
+        is_dict = request.route.name != "sdk"
+        named = "" if name is None else f", {quoted(name) if isinstance(name, str) else ref(name)}"
+        is_seen = has_rivals(request) and (
+            not isinstance(name, ast.expr) or is_visible(request.tracer, name, request.site)
+        )
+        call = f"{'_required_body_call' if is_dict else '_required_call'}({REPLY}{named if is_seen else ''})"
+        yield CheckReply(request, call, condition_of(guards))
 
 
 def _own_guards(request: Request, option: Option) -> list[tuple[ast.expr, bool]]:

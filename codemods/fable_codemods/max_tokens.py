@@ -23,7 +23,7 @@ ROOMY = 16000
 """Enough for thinking and an answer, and below the 21,333 at which the SDK insists on streaming."""
 _TOO_SMALL = 4096
 _KEEPS_ANSWERS_SHORT = 1024
-_PING = 20
+_PING = 64
 
 
 def check(survey: Survey) -> Iterator[Diagnosis]:

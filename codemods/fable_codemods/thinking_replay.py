@@ -12,6 +12,7 @@ from fable_migrate.analysis.converters import (
     empty_filters,
     failing_conversions,
     lone_calls,
+    partial_dumps,
     raises_on_thinking,
     sole_element,
     stored_conversions,
@@ -111,6 +112,10 @@ def _converters(survey: Survey, request: Request) -> Iterator[Diagnosis]:
         for output in conversion.outputs:
             if tree.literal(tree.dict_item(output, "type")) == "thinking" and not _has_signature(output):
                 yield _unsigned(request, output, _sign(output))
+        for output, block in partial_dumps(request, conversion):
+            fix: Intent = Replace(output, f"{ref(block)}.model_dump() if {_is_thinking(block)} else {ref(output)}")
+            is_object = request.reply.holds_objects(conversion.loop.iter)
+            yield _unsigned(request, output, fix if is_object else Refuse("the block is copied key by key"))
         for test, rest in empty_filters(conversion):
             message = "Thinking text is empty by default, and leaving out some blocks invalidates the later ones."
             fix = Replace(test, ref(rest)) if rest else _unfiltered(conversion, test)

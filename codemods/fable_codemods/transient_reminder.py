@@ -78,9 +78,11 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
     elif stored:
         is_seen = is_pure(message) and is_visible(request.tracer, message, stored)
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
-    elif isinstance(sent, ast.BinOp) and isinstance(sent.right, ast.Name):
-        extra = Addition("extra", f"list({ref(sent.right)})", True, Can.NOTHING, uses=(sent.right,), is_system=False)
-        yield AppendMessage(request, extra, sent.left)
+    elif history is None and len(parts := _parts(sent)) == 2 and parts[0] in conversation.alias_set:
+        code = ref(parts[1]) if isinstance(parts[1], ast.Call | ast.ListComp) else f"list({ref(parts[1])})"
+        yield AppendMessage(
+            request, Addition("extra", code, True, Can.NOTHING, uses=(parts[1],), is_system=False), parts[0]
+        )
     elif history is None:
         yield from [Replace(message, scoped.code), *betas] if scoped else []
         yield KeepSent(request, message, is_system=scoped is not None)
@@ -90,6 +92,14 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
         yield AppendMessage(
             request, Addition("extra", ref(message), needs=Can.NOTHING, uses=(message,), is_system=False), history
         )
+
+
+def _parts(sent: ast.expr) -> list[ast.expr]:
+    """The two lists in `a + b` or `[*a, *b]`, unless the second is written in place."""
+    if isinstance(sent, ast.BinOp):
+        return [] if isinstance(sent.right, ast.List | ast.IfExp) else [sent.left, sent.right]
+    starred = [part.value for part in getattr(sent, "elts", ()) if isinstance(part, ast.Starred)]
+    return starred if len(starred) == len(getattr(sent, "elts", ())) else []
 
 
 def _is_just_before(node: ast.AST, request: Request) -> bool:

@@ -93,6 +93,12 @@ def assert_left_alone(folder, **how):
     assert_moved_and_equivalent(folder, before, **how)
 
 
+def assert_blocks(folder, rule, **how):
+    report = migrate(folder)
+    assert run_program(folder, **how).rejections, "the program works, so nothing should block it"
+    assert rule in {blocker["rule"] for blocker in findings(report, "blocker")}
+
+
 def assert_blocked(folder, rule, at, **how):
     """The one blocker is on the line that holds `at`, and the program does fail. Returns the blocker."""
     [place] = [

@@ -39,9 +39,13 @@ KIT = """
 
 @pytest.fixture
 def program(tmp_path):
-    """Writes a library assistant: `main` below the usual imports, `MODEL` and `client`, and any other modules."""
+    """Writes a library assistant: `main` below the usual imports, `MODEL` and `client`, and any other modules.
+
+    In `main`, `ASK(` stands for a request with its model and cap.
+    """
 
     def write(main, *, model='"claude-opus-4-8"', client="Anthropic", **modules):
+        main = main.replace("ASK(", "client.messages.create(model=MODEL, max_tokens=16000, ")
         files = {"main": HEAD.format(model=model, client=client) + dedent(main), "kit": KIT, **modules}
         return write_files(tmp_path, {f"{name}.py": text for name, text in files.items()})
 

@@ -1,4 +1,4 @@
-from conversations.checks import assert_blocked_until_accepted, assert_left_alone
+from conversations.checks import assert_blocked_until_accepted, assert_blocks, assert_left_alone
 
 RULE = "keep-tail-compaction"
 WINDOW = """
@@ -72,3 +72,60 @@ def test_a_summary_of_the_whole_history_stays(program):
 
 def test_a_window_over_plain_text_stays(program):
     assert_left_alone(program(WINDOW.replace("reply.content", "text_of(reply)")))
+
+
+def test_a_window_over_exchanges(program):
+    folder = program("""
+        turns = []
+        for q in QUESTIONS:
+            turn = [{"role": "user", "content": q}]
+            turns.append(turn)
+            sent = [m for t in turns[-2:] for m in t]
+            reply = ASK(messages=sent)
+            turn.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_window_over_exchanges_joined_in_a_loop(program):
+    folder = program("""
+        class Chat:
+            def __init__(self):
+                self.turns = []
+            def ask(self, q):
+                user = {"role": "user", "content": q}
+                sent = []
+                for pair in self.turns[-2:]:
+                    sent.extend(pair)
+                sent.append(user)
+                reply = ASK(messages=sent)
+                self.turns.append([user, {"role": "assistant", "content": reply.content}])
+        c = Chat()
+        for q in QUESTIONS:
+            c.ask(q)
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_bounded_queue_of_exchanges(program):
+    folder = program("""
+        from itertools import chain
+        from collections import deque
+        turns = deque(maxlen=2)
+        for q in QUESTIONS:
+            user = {"role": "user", "content": q}
+            reply = ASK(messages=[*chain.from_iterable(turns), user])
+            turns.append((user, {"role": "assistant", "content": reply.content}))
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_exchanges_that_are_all_sent(program):
+    folder = program("""
+        turns = []
+        for q in QUESTIONS:
+            user = {"role": "user", "content": q}
+            reply = ASK(messages=[m for t in turns for m in t] + [user])
+            turns.append((user, {"role": "assistant", "content": reply.content}))
+        """)
+    assert_left_alone(folder)

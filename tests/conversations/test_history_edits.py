@@ -1,6 +1,6 @@
 import pytest
 
-from conversations.checks import assert_blocked_until_accepted, assert_left_alone
+from conversations.checks import assert_blocked_until_accepted, assert_blocks, assert_left_alone
 from programs import call
 
 RULE = "history-edit"
@@ -134,3 +134,48 @@ def test_tool_rounds_that_are_thrown_away_before_the_answer_is_stored(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocked_until_accepted(folder, RULE, at="list(log)", replies=[call("lookup")])
+
+
+def test_a_turn_changed_through_its_variable(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS:
+            turn = {"role": "user", "content": q + " Card 1234."}
+            log.append(turn)
+            reply = ASK(messages=log)
+            turn["content"] = turn["content"].replace("1234", "****")
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "history-edit")
+
+
+def test_a_turn_changed_by_a_function_after_the_reply(program):
+    folder = program("""
+        def redact(message):
+            message["content"] = message["content"].replace("1234", "****")
+        def ask(log, q):
+            turn = {"role": "user", "content": q + " Card 1234."}
+            log.append(turn)
+            reply = ASK(messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            redact(turn)
+        log = []
+        for q in QUESTIONS:
+            ask(log, q)
+        """)
+    assert_blocks(folder, "history-edit")
+
+
+def test_notes_on_a_turn_that_are_never_sent(program):
+    folder = program("""
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q, "seq": i})
+            sent = [{k: m[k] for k in ("role", "content")} for m in log]
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content, "seq": i})
+            log[-2]["tokens"] = reply.usage.input_tokens
+            for m in log:
+                m["seen"] = True
+        """)
+    assert_left_alone(folder)

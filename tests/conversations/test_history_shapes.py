@@ -1,15 +1,9 @@
 """A history is the same history behind a method, a recursive call, a file or a database."""
 
-from conversations.checks import assert_left_alone, assert_repaired, findings
-from programs import call, migrate, run_program
+from conversations.checks import assert_blocks, assert_left_alone, assert_repaired
+from programs import call
 
 ASK = "client.messages.create(model=MODEL, max_tokens=16000"
-
-
-def assert_blocks(folder, rule):
-    report = migrate(folder)
-    assert run_program(folder).rejections, "the program works, so nothing should block it"
-    assert rule in {blocker["rule"] for blocker in findings(report, "blocker")}
 
 
 def test_turns_stored_through_a_method(program):
@@ -270,3 +264,19 @@ def test_a_history_that_is_parted_in_one_statement(program):
             log = [{{"role": "user", "content": f"{{len(old)}} turns came before."}}, *recent]
         """)
     assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_subclass_of_list(program):
+    folder = program("""
+        class History(list):
+            def user(self, text):
+                self.append({"role": "user", "content": text})
+            def assistant(self, reply):
+                self.append({"role": "assistant", "content": reply.content})
+        log = History()
+        for i, q in enumerate(QUESTIONS):
+            log.user(q)
+            reply = ASK(system=f"You are a librarian. Desk {i} is open.", messages=log)
+            log.assistant(reply)
+        """)
+    assert_repaired(folder, "system-rebuild")

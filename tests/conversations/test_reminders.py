@@ -2,6 +2,7 @@ import pytest
 
 from conversations.checks import (
     assert_blocked,
+    assert_blocks,
     assert_left_alone,
     assert_repaired,
     assert_settled,
@@ -135,3 +136,92 @@ def test_a_suffix_on_a_copy_of_the_last_turn(program):
     after = run_original(folder)
     assert [s.body["messages"][-1] for s in after.requests] == [s.body["messages"][-1] for s in before.requests]
     assert_settled(folder)
+
+
+def test_a_hint_that_some_calls_give(program):
+    folder = program("""
+        class Chat:
+            def __init__(self):
+                self.log = []
+            def ask(self, text, hint=None):
+                self.log.append({"role": "user", "content": text})
+                extra = [{"role": "user", "content": hint}] if hint else []
+                reply = ASK(messages=[*self.log, *extra])
+                self.log.append({"role": "assistant", "content": reply.content})
+        c = Chat()
+        c.ask("a"); c.ask("b", hint="Be brief."); c.ask("c")
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_extra_turns_from_the_caller(program):
+    folder = program("""
+        def send(log, extra=()):
+            return ASK(messages=log + list(extra))
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q})
+            reply = send(log, [{"role": "user", "content": "Be brief."}] if i == 1 else [])
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_notices_drained_from_a_queue(program):
+    folder = program("""
+        class Chat:
+            def __init__(self):
+                self.log = []
+                self.pending = []
+            def notify(self, text):
+                self.pending.append({"role": "user", "content": text})
+            def drain(self):
+                notes, self.pending = self.pending, []
+                return notes
+            def ask(self, text):
+                self.log.append({"role": "user", "content": text})
+                reply = ASK(messages=self.log + self.drain())
+                self.log.append({"role": "assistant", "content": reply.content})
+        c = Chat()
+        c.ask("a"); c.notify("A book came back."); c.ask("b"); c.ask("c")
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_notices_added_to_a_copy_in_a_loop(program):
+    folder = program("""
+        pending = []
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            if i == 1:
+                pending.append("A book came back.")
+            log.append({"role": "user", "content": q})
+            sent = list(log)
+            while pending:
+                sent.append({"role": "user", "content": pending.pop(0)})
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_a_copy_that_a_method_extends(program):
+    folder = program("""
+        class Agent:
+            def __init__(self):
+                self.log = []
+            def outgoing(self, left):
+                sent = self.log.copy()
+                sent += [{"role": "user", "content": f"{left} steps left."}]
+                return sent
+            def run(self, task):
+                self.log.append({"role": "user", "content": task})
+                for step in range(4):
+                    reply = ASK(tools=TOOLS, messages=self.outgoing(4 - step))
+                    self.log.append({"role": "assistant", "content": reply.content})
+                    if reply.stop_reason != "tool_use":
+                        break
+                    self.log.append({"role": "user", "content": results(reply)})
+        Agent().run("Go")
+        """)
+    assert_blocks(folder, "transient-reminder", replies=[call("lookup")] * 3)

@@ -3,6 +3,7 @@ import pytest
 from conversations.checks import (
     ON_BEDROCK,
     OVERRIDABLE,
+    assert_blocks,
     assert_left_alone,
     assert_repaired,
     assert_repaired_and_still_works_pinned,
@@ -295,3 +296,56 @@ def test_a_summary_that_moves_into_the_prompt_as_the_history_starts_again(progra
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_left_alone(folder)
+
+
+def test_a_prompt_that_counts_the_turns(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"You are a librarian. This is turn {len(log) // 2 + 1}.", messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_request_begun_with_partial(program):
+    folder = program("""
+        from functools import partial
+        ask = partial(client.messages.create, model=MODEL, max_tokens=16000)
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q})
+            reply = ask(system=f"You are a librarian. Desk {i} is open.", messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_history_bound_with_partial(program):
+    folder = program("""
+        from functools import partial
+        def prompt(name, desk):
+            return f"You are {name}. Desk {desk} is open."
+        def send(log, system):
+            return ASK(system=system, messages=log)
+        log = []
+        ask = partial(send, log)
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q})
+            reply = ask(prompt("Ann", i))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_prompt_in_a_preset_of_arguments(program):
+    folder = program("""
+        PRESETS = {"quick": {"system": "Be quick."}, "deep": {"system": "Be thorough."}}
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=log, **PRESETS["deep" if "Why" in q else "quick"])
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "system-rebuild")

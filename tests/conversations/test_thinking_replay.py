@@ -118,3 +118,28 @@ def test_a_match_statement_that_raises(program):
             log.append({"role": "user", "content": results(reply)})
         """)
     assert_repaired(folder, RULE, replies=REPLIES)
+
+
+def test_a_dump_of_listed_fields(program):
+    folder = program("""
+        log = [{"role": "user", "content": "Go"}]
+        for _ in range(3):
+            reply = ASK(tools=TOOLS, messages=log)
+            blocks = [b.model_dump(include={"type", "text", "id", "name", "input"}) for b in reply.content]
+            log.append({"role": "assistant", "content": blocks})
+            log.append({"role": "user", "content": results(reply) or "More"})
+        """)
+    assert_repaired(folder, "thinking-replay", replies=[call("lookup")] * 2)
+
+
+def test_a_copy_of_listed_keys(program):
+    folder = program("""
+        KEEP = ("type", "text", "id", "name", "input")
+        log = [{"role": "user", "content": "Go"}]
+        for _ in range(3):
+            reply = ASK(tools=TOOLS, messages=log)
+            blocks = [{k: v for k, v in b.model_dump().items() if k in KEEP} for b in reply.content]
+            log.append({"role": "assistant", "content": blocks})
+            log.append({"role": "user", "content": results(reply) or "More"})
+        """)
+    assert_repaired(folder, "thinking-replay", replies=[call("lookup")] * 2)

@@ -130,3 +130,53 @@ def test_a_prefill_stays_for_the_model_that_takes_it(tmp_path):
     """
     migration = compared(tmp_path, program, replies=["[1]", "[2]"])
     assert [body["messages"][-1]["role"] for body in migration.bodies] == ["user", "assistant"]
+
+
+def test_arguments_that_two_calls_share_are_gated_once(tmp_path):
+    program = f"""
+        def ask(model, is_streamed):
+            arguments = {{"model": model.strip(), "max_tokens": 16000, "messages": CHAT}}
+            arguments["thinking"] = {{
+                "type": "enabled",
+                "budget_tokens": 2000,
+            }}
+            if is_streamed:
+                return list(client.messages.create(stream=True, **arguments))
+            return client.messages.create(**arguments)
+
+        for model in ("claude-opus-4-6", "{HAIKU}"):
+            ask(model, True)
+            ask(model, False)
+    """
+    assert compared(tmp_path, program).text().count('"fable" in') == 1
+
+
+def test_one_caller_forces_a_call_through_overrides(tmp_path):
+    program = f"""
+        def ask(**overrides):
+            arguments = {{"model": "claude-opus-4-8", "max_tokens": 16000, "messages": list(CHAT)}}
+            arguments.update(overrides)
+            return client.messages.create(**arguments)
+
+        forced = {{"type": "tool", "name": "note"}}
+        print(ask(tools=[TOOL], tool_choice=forced).stop_reason)
+        print(ask(tools=[TOOL], tool_choice=forced, model="{HAIKU}").stop_reason)
+        print(ask(tools=[TOOL]).stop_reason)
+    """
+    assert compared(tmp_path, joined(TOOL, program), "--no-strict").models == [TARGET, HAIKU, TARGET]
+
+
+def test_a_hazard_behind_a_test_of_the_arguments_so_far(tmp_path):
+    program = """
+        def ask(is_deep):
+            arguments = {"model": "claude-opus-4-6", "max_tokens": 16000, "messages": CHAT}
+            if is_deep:
+                arguments["output_config"] = {"effort": "max"}
+            if "output_config" in arguments:
+                arguments["thinking"] = {"type": "enabled", "budget_tokens": 2000}
+            return client.messages.create(**arguments)
+
+        ask(True)
+        ask(False)
+    """
+    moved(tmp_path, program)

@@ -92,6 +92,8 @@ def test_a_test_that_pins_the_old_id_is_listed(tmp_path):
 @cases(
     "record",
     picked_by_name='BIG = Spec(id="claude-opus-5")\nSPEC = {"opus": BIG}["opus"]',
+    named='OPUS = Spec(id="claude-opus-5")\nSPEC = OPUS',
+    by_initial='SPEC = Spec({"o": "claude-opus-5", "g": "gpt-5"}["o"])',
     labelled='SPEC = Spec(id="claude-opus-5", label="Claude Opus 5")',
     priced='SPEC = Spec(id="claude-opus-5", input_price=5)',
 )

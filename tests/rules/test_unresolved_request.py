@@ -3,7 +3,7 @@
 import pytest
 
 from programs import OLD_SDK_PYTHON, assert_equivalent, run_program
-from rules.scenarios import TARGET, TOOL, cases, create, joined, migrated, needs_old_sdk, settle, untouched
+from rules.scenarios import TARGET, TOOL, cases, create, joined, migrated, needs_old_sdk, request, settle, untouched
 
 OLD = "claude-opus-4-5"
 HAZARDS = [
@@ -69,3 +69,7 @@ def test_the_item_says_where_the_trail_ended(tmp_path):
     }
     [item] = untouched(tmp_path, files).items("unresolved-request")
     assert "tenants.py" in {place["path"] for place in [item, *item["related"]]}
+
+
+def test_a_trail_that_leads_only_to_another_vendors_model(tmp_path):
+    assert untouched(tmp_path, request(model="gpt-5")).says("another vendor", "unresolved-request")

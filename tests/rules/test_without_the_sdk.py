@@ -1,6 +1,6 @@
 """The same rules over plain HTTP and boto3."""
 
-from rules.scenarios import TOOL, cases, compared, joined, moved
+from rules.scenarios import TOOL, cases, compared, joined, migrated, moved
 
 HTTP = """
     import json, os, requests
@@ -126,3 +126,26 @@ def test_a_post_to_vertex(tmp_path):
         print(data["content"][0]["text"])
     """
     moved(tmp_path, program)
+
+
+def test_a_function_that_also_posts_to_another_vendor(tmp_path):
+    program = """
+        import requests
+
+        CAP = 400
+
+        def post(url, body):
+            return requests.post(url, json=body).json()
+
+        def claude():
+            body = {"model": "claude-opus-4-6", "max_tokens": CAP, "messages": CHAT}
+            return post("https://api.anthropic.com/v1/messages", body)["content"][0]["text"]
+
+        def other():
+            turns = [{"role": "system", "content": "Be brief."}, *CHAT]
+            body = {"model": "gpt-5", "max_tokens": CAP, "messages": turns}
+            return post("https://example.com/v1/chat/completions", body)
+    """
+    migration = migrated(tmp_path, program)
+    assert not migration.findings("system-placement")
+    assert all(code in migration.text() for code in ("CAP = 400", "max(CAP, 16000)", "_body_text(post("))

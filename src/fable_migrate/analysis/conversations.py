@@ -18,7 +18,7 @@ from fable_migrate.analysis.storage import is_saved, loaded_lists
 from fable_migrate.analysis.thinking import assistant_turns, streamed_blocks, strips_thinking
 from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Built, Opaque, Value
+from fable_migrate.analysis.tracing.values import Built, Instance, Opaque, Value
 from fable_migrate.analysis.tree import parent
 
 _MAX_LISTS = 300
@@ -68,6 +68,8 @@ class Conversation:
         added = {value.node for growth in self.growths if growth.many for value in self.tracer.values(growth.added)}
         begun = [node for node in self.lists if self._is_beginning(node)]
         homes = [node for node in begun if node not in added and not self._holds_reply(node)] or begun
+        wholes = ([v.node for v in self.tracer.values(w)] if (w := copied_from(n)) else [n] for n in self.groups)
+        homes = [node for whole in wholes for node in whole] or homes
         return Lifetime(self.tracer, homes or [min(self.lists, key=tree.start)], [r.site for r in self.requests])
 
     def _is_beginning(self, node: ast.AST) -> bool:
@@ -79,6 +81,20 @@ class Conversation:
 
     def _holds_reply(self, node: ast.AST) -> bool:
         return any(parent(store.turn) is node for store in self.stores)
+
+    def carries_replies(self, part: ast.expr) -> bool:
+        """Whether an expression is a list that replies are stored in, or is made from one."""
+        pending = [value.node for value in self.tracer.values(part.value if isinstance(part, ast.Starred) else part)]
+        for node in pending:
+            pending += (source for source in self.lists.get(node, ()) if source not in pending)
+        return any(node in pending for store in self.stores for node in store.lists)
+
+    @cached_property
+    def groups(self) -> list[ast.AST]:
+        """Where the history is a list of exchanges that are joined for each request: that list, or a slice of it."""
+        loops = (loop for growth in self.growths if growth.many for loop in tree.loops_around(growth.node)[:1])
+        joined = filter(None, map(_flattened, (*self.lists, *loops)))
+        return [value.node for groups in joined for value in self.tracer.values(groups)]
 
     def stores_of(self, request: Request) -> list[Store]:
         return [store for store in self.stores if store.request is request]
@@ -216,14 +232,18 @@ def _lineage(tracer: Tracer, first: Value) -> dict[ast.AST, list[ast.AST]]:
     pending = [first]
     while pending and len(lists) < _MAX_LISTS:
         value = pending.pop()
-        if isinstance(value, Built | Opaque) and value.node not in lists and not isinstance(value.node, ast.Dict):
-            sources = [source for source in _made_from(tracer, value) if isinstance(source, Built | Opaque)]
+        if _may_be_list(tracer, value) and value.node not in lists and not isinstance(value.node, ast.Dict):
+            sources = [source for source in _made_from(tracer, value) if _may_be_list(tracer, source)]
             lists[value.node] = [source.node for source in sources]
             pending += sources
     return lists
 
 
-def _made_from(tracer: Tracer, value: Built | Opaque) -> Iterator[Value]:
+def _may_be_list(tracer: Tracer, value: Value) -> bool:
+    return isinstance(value, Built | Opaque) or (isinstance(value, Instance) and tracer.objects.is_list(value.node))
+
+
+def _made_from(tracer: Tracer, value: Value) -> Iterator[Value]:
     node, frame = value.node, value.frame if isinstance(value, Built) else None
     if helper_called(node) == "_without_thinking":
         return
@@ -231,13 +251,29 @@ def _made_from(tracer: Tracer, value: Built | Opaque) -> Iterator[Value]:
     if isinstance(value, Opaque) and value.path.endswith(".fetchall()"):
         yield value.chain()[2]
     if isinstance(node, ast.ListComp | ast.GeneratorExp) and not strips_thinking(tracer, node):
-        sources.append(_iterated(node.generators[0].iter))
+        sources += [_iterated(loop.iter) for loop in node.generators]
+    elif isinstance(node, ast.Call) and (groups := _flattened(node)):
+        yield from (group for whole in tracer.values(groups, frame) for group in tracer.containers.iterate(whole))
     elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):
         yield from tracer.before_augmenting(node, frame)
     for growth in tracer.containers.growths(node):
         loop = copying_loop(tracer, growth)
         sources += [growth.added] if growth.many else [_iterated(loop.iter)] if loop else []
     yield from (found for source in sources for found in tracer.values(source, frame))
+
+
+def _flattened(node: ast.AST) -> ast.expr | None:
+    """The list of lists that an expression, or a loop that extends by each of them, joins into one."""
+    if isinstance(node, ast.ListComp | ast.GeneratorExp):
+        return node.generators[0].iter if len(node.generators) == 2 else None
+    if isinstance(node, ast.For):
+        growths = map(growth_adding, (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)))
+        added = [g.added for g in growths if g and g.many] + [s.value for s in tree.walk_body(node, ast.AugAssign)]
+        return node.iter if any(tree.same_code(group, node.target) for group in added) else None
+    first = node.args[0] if isinstance(node, ast.Call) and node.args else None
+    if tree.called_name(node) == "chain":
+        return first.value if isinstance(first, ast.Starred) else None
+    return first if tree.called_name(node) in ("from_iterable", "sum") else None
 
 
 def _iterated(node: ast.expr) -> ast.expr:

@@ -65,6 +65,20 @@ def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:
     return target_list(request, stored)
 
 
+def partial_dumps(request: Request, conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each copy of a block that takes only listed keys and leaves out the signature, and the block."""
+    tracer = request.tracer
+    for output in conversion.outputs:
+        lists = [tree.keyword(output, "include")] if isinstance(output, ast.Call) else []
+        if isinstance(output, ast.DictComp):
+            tests = (t for t in output.generators[0].ifs if isinstance(t, ast.Compare) and isinstance(t.ops[0], ast.In))
+            lists = [output.generators[0].iter, *(test.comparators[0] for test in tests)]
+        values = (value for listed in lists if listed for value in tracer.values(listed))
+        keys = {getattr(key, "value", None) for value in values for key in tracer.containers.iterate(value)}
+        if "type" in keys and "signature" not in keys:
+            yield output, next(node for node in conversion.blocks if tree.contains(output, node))
+
+
 def lone_calls(request: Request) -> list[ast.expr]:
     """Each `[block]` that stands for the whole of a reply with tools in an assistant turn."""
     blocks = request.reply.blocks if request.written("tools") else []

@@ -14,6 +14,7 @@ from enum import Enum
 from typing import Any
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.mutations import mutation_of
 from fable_migrate.analysis.scopes import body_scope, parameters
 from fable_migrate.analysis.tracing.calls import argument_for, default_of
 from fable_migrate.analysis.tracing.tracer import Tracer
@@ -225,9 +226,16 @@ class Evaluator:
 
     def _is_filled_later(self, node: ast.expr) -> bool:
         displays = [value.node for value in self._tracer.values(node) if isinstance(value, Built)]
+        if any(map(self._is_changed_local, displays)):
+            return True
         return any(
             ast.unparse(d) in ("[]", "{}", "set()") for d in displays if isinstance(d, ast.List | ast.Dict | ast.Call)
         )
+
+    def _is_changed_local(self, display: ast.expr) -> bool:
+        name = tree.assigned_target(display) if tree.function_of(display) else None
+        reads = self._tracer.reaching.reads(name, name.id) if isinstance(name, ast.Name) else []
+        return any(mutation_of(read, None) for read in reads)
 
     def _agreed(self, outcomes: Iterable[Any]) -> Any:
         found = list(outcomes)

@@ -9,13 +9,15 @@ from itertools import permutations, takewhile
 from weakref import WeakKeyDictionary
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.conversations import Conversation, Store, copying_loop
 from fable_migrate.analysis.endings import roles
+from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.mutations import MUTATORS, clears
 from fable_migrate.analysis.storage import fetches_newest_rows
 from fable_migrate.analysis.thinking import strips_thinking
 from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.tree import parent
-from fable_migrate.analysis.variation import MUTATORS, Variation
+from fable_migrate.analysis.variation import Variation
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ _found: WeakKeyDictionary[Conversation, list[HistoryEdit]] = WeakKeyDictionary()
 
 def find_edits(conversation: Conversation) -> list[HistoryEdit]:
     if conversation not in _found:
-        finders = (_cuts, _copies, _preambles, _discarded_rounds, _in_place)
+        finders = (_cuts, _cut_groups, _copies, _preambles, _discarded_rounds, _in_place, _after_sending)
         edits = [edit for find in finders for edit in find(conversation)]
         midway = (
             e
@@ -116,6 +118,23 @@ def _cuts(conversation: Conversation) -> Iterator[HistoryEdit]:
                     alias,
                     keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0,
                 )
+
+
+def _cut_groups(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """The history is a list of exchanges, which loses its oldest before they are joined."""
+    for made in conversation.groups:
+        cuts = [made] if _is_bounded(made) or getattr(getattr(made, "slice", None), "lower", None) else []
+        cuts += filter(None, map(_drops_first, conversation.tracer.flow.aliases(made)))
+        yield from (_edit(conversation, cut, None, keeps_tail=True) for cut in cuts)
+
+
+def _drops_first(items: ast.expr) -> ast.AST | None:
+    name, call = tree.method_call(items) or ("", None)
+    if call and (name == "popleft" or (name == "pop" and [*map(tree.literal, call.args)] == [0])):
+        return call
+    above = parent(items)
+    is_deleted = isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Del)
+    return above if is_deleted and not clears(items) and tree.literal(getattr(above, "slice", None)) != -1 else None
 
 
 def _awaits_its_reply(conversation: Conversation, node: ast.AST) -> bool:
@@ -198,19 +217,13 @@ def _preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
     tracer, variation = conversation.tracer, Variation(conversation)
     stored_in = {node for store in conversation.stores for node in store.lists}
 
-    def is_before_history(part: ast.expr) -> bool:
-        pending = [value.node for value in tracer.values(part.value if isinstance(part, ast.Starred) else part)]
-        for node in pending:
-            pending += (source for source in conversation.lists.get(node, ()) if source not in pending)
-        return stored_in.isdisjoint(pending)
-
     for node in conversation.lists:
         if not isinstance(node, ast.List | ast.BinOp) or _holds_a_cut(conversation, node):
             continue
         if any(tree.contains(node, store.turn) for store in conversation.stores) or node in stored_in:
             continue
         parts = node.elts if isinstance(node, ast.List) else tree.operands(node)
-        head = list(takewhile(is_before_history, parts))
+        head = list(takewhile(lambda part: not conversation.carries_replies(part), parts))
         turns = [turn for part in head if len(head) < len(parts) for turn in getattr(part, "elts", [part])]
         if any(variation.certain_causes(turn) and "system" not in roles(tracer, turn) for turn in turns):
             yield _edit(conversation, node, None, keeps_tail=False, makes_copy=True, moves_turns=False)
@@ -263,10 +276,12 @@ def _in_place(conversation: Conversation) -> Iterator[HistoryEdit]:
     for alias in conversation.aliases:
         is_answered = isinstance(parent(alias), ast.Subscript) and _awaits_its_reply(conversation, alias)
         level = _parts_of(conversation, [alias], is_list=not is_answered)
-        for _ in range(_MESSAGE_DEPTH):
+        for depth in range(_MESSAGE_DEPTH):
             level = [part for part in dict.fromkeys(level) if part not in seen and part not in conversation.alias_set]
             seen.update(level)
             for change in filter(None, map(_change_to, level)):
+                if depth == 0 and _is_own_note(conversation, change, level):
+                    continue
                 yield _edit(
                     conversation,
                     change,
@@ -275,6 +290,45 @@ def _in_place(conversation: Conversation) -> Iterator[HistoryEdit]:
                     moves_turns=False,
                 )
             level = _parts_of(conversation, level)
+
+
+def _is_own_note(conversation: Conversation, change: ast.AST, turns: list[ast.expr]) -> bool:
+    """A key that the API does not take is left out of the request, so it counts only if it decides what is sent."""
+    key = tree.literal(getattr(change, "slice", None))
+    if not isinstance(key, str) or key in ("role", "content") or not any(map(_is_turn, conversation.stores)):
+        return False
+    flow, chains = conversation.tracer.flow, conversation.lifetime.chains
+    builders = {*conversation.lists, *(copying_loop(conversation.tracer, g) for g in conversation.growths)}
+    reads = flow.fields([*turns, *flow.members(conversation.aliases)], key)
+    return all(builders.isdisjoint(tree.ancestors(chain[0])) for read in reads for chain in chains(read))
+
+
+def _is_turn(store: Store) -> bool:
+    """Whether the reply is stored in the API's own form, not converted to it from other keys."""
+    return not store.is_conversion
+
+
+def _after_sending(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """Writes to a message through the variable that it was added from, once a request has sent it."""
+    tracer, chains = conversation.tracer, conversation.lifetime.chains
+    sending = [chain[0] for request in conversation.requests for chain in chains(request.site)]
+    for growth in conversation.growths:
+        names = [n for n in getattr(growth.added, "elts", [growth.added]) if isinstance(n, ast.Name)]
+        made = [
+            b
+            for name in names
+            for b in tracer.reaching.bindings(name)
+            if tree.dict_item(tree.assigned_value(b), "role")
+        ]
+        turns = tracer.flow.all_aliases(made) if not copying_loop(tracer, growth) else []
+        asked = [call for call in sending if unit_of(call) is unit_of(growth.node)]
+        asked = [call for call in asked if tree.start(growth.node) < tree.start(call)]
+        for change in filter(None, map(_change_to, [*turns, *tracer.flow.fields(turns, "content")])):
+            places = (chain[0] for chain in chains(change) if unit_of(chain[0]) is unit_of(growth.node))
+            is_later = any(tree.end(call) < tree.start(place) for place in places for call in asked)
+            on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(change))
+            if is_later and not on_failure and not _is_own_note(conversation, change, turns):
+                yield _edit(conversation, change, None, keeps_tail=False, moves_turns=False)
 
 
 def _history_at(change: ast.AST, alias: ast.expr) -> ast.expr | None:

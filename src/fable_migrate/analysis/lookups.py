@@ -86,9 +86,9 @@ def _uses(tracer: Tracer, holder: ast.expr) -> Iterator[tuple[ast.expr, ast.AST,
     """Each table that `holder` is looked up in, the place, whether a miss fails, and whether it is an allowlist."""
     above = parent(holder)
     if isinstance(above, ast.Subscript) and above.slice is holder and _must_be_there(above):
-        is_checked = any(" in " in source_text(test) for test, _ in tree.guards(above)) or any(
-            isinstance(a, ast.Try) for a, _ in tree.enclosing(above)
-        )
+        handlers = (h for attempt, _ in tree.enclosing(above) if isinstance(attempt, ast.Try) for h in attempt.handlers)
+        is_caught = any(h.type and re.search("KeyError|LookupError", tree.shape(h.type)) for h in handlers)
+        is_checked = is_caught or any(" in " in source_text(test) for test, _ in tree.guards(above))
         yield above.value, above, not is_checked, False
     elif isinstance(above, ast.Call) and isinstance(above.func, ast.Attribute) and above.args[:1] == [holder]:
         if above.func.attr in ("get", "index"):

@@ -39,6 +39,10 @@ class Outliner:
             return CHANGE
         return text
 
+    def reads_history(self, node: ast.expr | None) -> bool:
+        """Such code may get an edit of its own, so it cannot be spelled anew."""
+        return node is not None and not self._variation.conversation.alias_set.isdisjoint(ast.walk(node))
+
     def _parts(self, node: ast.expr, depth: int) -> Iterator[str]:
         if isinstance(node, ast.JoinedStr):
             yield from (self.outline(part, depth - 1) for part in node.values)

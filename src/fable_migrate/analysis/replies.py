@@ -95,7 +95,8 @@ class Reply:
         if isinstance(above, ast.Return):
             function = tree.function_of(above)
             return function is not None and not self._tracer.calls.callers(function)
-        return not isinstance(above, ast.Expr | ast.Assign | ast.AnnAssign | ast.Await | ast.Compare | ast.Lambda)
+        is_kept = isinstance(above, ast.Expr | ast.Assign | ast.AnnAssign | ast.Await | ast.Compare | ast.Lambda)
+        return not (is_kept or tree.is_tested(node))
 
     def thinking_passes(self, node: ast.AST, blocks: Iterable[ast.AST]) -> bool | None:
         """Whether `node` runs when the expressions in `blocks` hold a thinking block."""

@@ -174,7 +174,7 @@ class Request:
         if (
             (later.holder is earlier.holder and not earlier.is_implied)
             or isinstance(later.holder, ast.AugAssign)
-            or not self.is_unconditional(later)
+            or not self.is_unconditional(later, once_given=True)
         ):
             return False
         if isinstance(later.holder, ast.Dict) or self._caller_overrides(later, earlier):
@@ -185,10 +185,11 @@ class Request:
         is_before_call = tree.function_of(later.holder) is tree.function_of(self.call)
         return is_statement and is_after and is_before_call and tree.start(later.holder) < tree.start(self.call)
 
-    def is_unconditional(self, entry: Entry) -> bool:
-        """Whether the entry is there whenever the request goes to the target."""
+    def is_unconditional(self, entry: Entry, *, once_given: bool = False) -> bool:
+        """Whether the entry is there whenever the request goes to the target, or whenever its key is there already."""
         own = {test for call in (self.call, self.site) for test, _ in tree.guards(call)}
         guards = [guard for node in (entry.value, *entry.through) for guard in tree.guards(node)]
+        own |= {test for test, wanted in guards if once_given and wanted and _tests_for(test, entry.key)}
         evaluator = self.evaluator(self.models.target_text)
         outcomes = ((evaluator.value(test), wanted) for test, wanted in guards if test not in own)
         return all(outcome is wanted for outcome, wanted in outcomes) and not self.is_left_out_by_a_caller(entry)
@@ -269,6 +270,10 @@ class Request:
 def _overwrites(later: Entry, earlier: Entry) -> bool:
     """`{**base, "key": ...}`."""
     return isinstance(later.holder, ast.Dict) and any(tree.parent(spread) is later.holder for spread in earlier.through)
+
+
+def _tests_for(test: ast.expr, key: object) -> bool:
+    return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.In) and tree.literal(test.left) == key
 
 
 def _is_allowlist(guard: tuple[ast.expr, bool]) -> bool:

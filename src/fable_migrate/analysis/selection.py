@@ -8,7 +8,7 @@ import re
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.models import Selection
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.scopes import module_of, source_text
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Const
 from fable_migrate.analysis.tree import parent
@@ -53,7 +53,8 @@ def reason_to_stay(tracer: Tracer, selection: Selection, requests: list[Request]
             return "it is a fallback"
         is_named = not origin.config.is_environment and any(family in key.lower() for key in origin.config.keys)
         return f"it is picked by the name `{family}`" if is_named else ""
-    if name := next((name for name in _picking_names(tracer, origin.node) if family in name.lower()), None):
+    names = (name for name in _picking_names(tracer, origin.node) if family in name.lower() or name == family[0])
+    if name := next(names, None):
         return f"it is picked by the model's own name, `{name}`"
     if (enum := _enum_of(tracer, origin.node)) and any(map(tracer.calls.invoked, tracer.objects.constructions(enum))):
         return "its enum member is looked up by value, where the old ID can still arrive"
@@ -74,6 +75,7 @@ def _picking_names(tracer: Tracer, node: ast.AST) -> list[str]:
     record = _record_of(node)
     is_declared = tree.called_name(record)[:1].isupper() and not tree.function_of(node)
     holders = tracer.flow.all_aliases([node, record] if record and is_declared else [node])
+    names += [tree.dotted(tree.assigned_target(record) or record)] if record and is_declared else []
     for place in [node, *(alias for alias in holders if isinstance(parent(alias), ast.Dict | ast.Return))]:
         for above, child in tree.enclosing(place):
             if isinstance(above, ast.Dict) and child in above.values:
@@ -144,6 +146,11 @@ def _is_tried_in_turn(tracer: Tracer, models: ast.expr) -> bool:
 
 
 def _stands_in_menu(tracer: Tracer, node: ast.AST) -> bool:
+    record, siblings = _record_of(node), module_of(node).source.tree.body
+    if tree.called_name(record)[:1].isupper() and tree.statement_of(node) in siblings:
+        presets = [s for s in siblings if tree.called_name(getattr(s, "value", None)) == tree.called_name(record)]
+        if _ids_in(ast.Module(presets, [])) > _MENU:
+            return True
     row = node
     while isinstance(parent(row), ast.Dict | ast.keyword | ast.Call | ast.Tuple) and _ids_in(parent(row)) == 1:
         row = parent(row) or row

@@ -17,7 +17,7 @@ from fable_migrate.analysis.schemas import tools_of
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.selection import destination, reason_to_stay
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Built, Entry, Value
+from fable_migrate.analysis.tracing.values import Built, Entry, Opaque, Value
 from fable_migrate.analysis.tree import parent
 from fable_migrate.api import platforms
 from fable_migrate.api.models import TARGETS, Can
@@ -54,8 +54,13 @@ class Survey:
         # A table of each provider's default model reaches every provider's call, though only one entry is for it.
         if request.route.name == "openai" and models.foreign:
             models.selections = [selection for selection in models.selections if selection.id.prefix]
-        elif models.selections and request.clients and not any(tree.keyword(c, "base_url") for c in request.clients):
-            models.foreign = [name for name in models.foreign if not _OTHER_VENDOR.match(str(name.value))]
+        elif request.clients and not any(tree.keyword(client, "base_url") for client in request.clients):
+            others = [name for name in models.foreign if _OTHER_VENDOR.match(str(name.value))]
+            if models.selections:
+                models.foreign = [name for name in models.foreign if name not in others]
+            elif request.route.name == "sdk":
+                # Anthropic serves no such model, so the trail missed the one that is really sent.
+                models.untraced += [Opaque(name.node, reason="it leads to another vendor's model") for name in others]
         if platforms.FOUNDRY in request.platforms:
             # There, any other name is a deployment, which may serve any model.
             models.untraced, models.foreign = [*models.untraced, *models.foreign], []
@@ -129,6 +134,8 @@ class Survey:
         """Whether a value can be edited where it is written: it goes to the target, and does nothing else."""
         for alias in self.tracer.flow.aliases(origin):
             if senders := self.senders(alias):
+                if any(s.route.name == "openai" and s.models.overrides for s in senders):
+                    return False
                 if any(not sender.models.moving or sender.models.needs_gate(needs) for sender in senders):
                     return False
             elif not self._merely_carries(alias):

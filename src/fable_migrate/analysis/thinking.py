@@ -81,6 +81,7 @@ def _outputs(
         callees = tracer.calls.callees(tracer.calls.invocation(arm)) if isinstance(arm, ast.Call) else ()
         inner = [result for callee in callees for result in tracer.results.returned(callee.node)]
         is_dump = tree.called_name(arm) in (*DUMPS, "vars", "cast", "loads") and any(n in blocks for n in ast.walk(arm))
+        is_dump = is_dump or (isinstance(arm, ast.DictComp) and any(n in blocks for n in ast.walk(arm)))
         if not callees and (arm in blocks or isinstance(arm, ast.Dict) or is_dump or tree.dict_item(arm, "type")):
             yield arm
         elif isinstance(arm, ast.Name):
@@ -149,7 +150,10 @@ def streamed_blocks(request: Request) -> list[tuple[ast.expr, list[ast.expr]]]:
     tracer, flow = request.tracer, request.tracer.flow
     started = flow.fields(request.events, "content_block")
     copies = [call for block in started if tree.called_name(call := parent(block)) in ("dict", "deepcopy") and call]
-    kept = [*started, *results_of(tracer, started, *DUMPS), *flow.all_aliases(copies)]
+    signing = dict.fromkeys(map(tree.function_of, flow.fields(flow.fields(request.events, "delta"), "signature")))
+    written = (node for function in signing if function for node in tree.walk_body(function, ast.Dict))
+    rebuilt = [node for node in written if tree.literal(tree.dict_item(node, "type")) == "thinking"]
+    kept = [*started, *results_of(tracer, started, *DUMPS), *flow.all_aliases([*copies, *rebuilt])]
     growths = filter(None, map(growth_adding, kept))
     reached = (growth for growth in growths if request.reply.thinking_passes(growth.added, started) is not False)
     lists = ((growth.added, [value.node for value in tracer.values(growth.target)]) for growth in reached)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.conversations import Conversation, copying_loop
 from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import only_moves_marker
@@ -16,7 +17,7 @@ from fable_migrate.analysis.lifetime import unit_of
 from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import assistant_turns
-from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
+from fable_migrate.analysis.tracing.containers import copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
 
@@ -50,12 +51,13 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
         return None
     for write in _last_writes(conversation, views):
         return Transient(write, replaces_last=True)
-    for message in last_messages(tracer, sent):
+    extras = _extras(conversation, views)
+    for message in dict.fromkeys([*last_messages(tracer, sent), *extras]):
         growth = growth_adding(message)
-        homes = (
+        homes = extras.get(message) or (
             {value.node for value in tracer.values(growth.target)}
             if growth
-            else {node for node in views if tree.contains(node, message) or _joins(conversation, node, message)}
+            else {node for node in views if tree.contains(node, message)}
         )
         if (
             homes
@@ -76,12 +78,24 @@ def _stores_last_as_sent(conversation: Conversation, sent: ast.expr) -> bool:
     return any(value and tree.shape(value) == f"{tree.shape(sent)}[-1]" for value in values)
 
 
-def _joins(conversation: Conversation, view: ast.AST, message: ast.expr) -> bool:
-    """Whether the view is `history + extra`, where `extra` is a list that holds the message."""
-    extra = view.right if isinstance(view, ast.BinOp) else None
-    holder = parent(message)
-    values = conversation.tracer.values(extra) if isinstance(extra, ast.Name) else ()
-    return holder not in conversation.lists and any(value.node is holder for value in values)
+def _extras(conversation: Conversation, views: set[ast.AST]) -> dict[ast.expr, set[ast.AST]]:
+    """The messages that views add after the history, from another list or in a loop, each with those views."""
+    tracer, is_history = conversation.tracer, conversation.carries_replies
+    found: defaultdict[ast.expr, set[ast.AST]] = defaultdict(set)
+    homes = (Built(node, None) for store in conversation.stores for node in store.lists if isinstance(node, ast.expr))
+    kept = {turn.node for home in homes for turn in tracer.containers.elements(home)}
+    for view in views:
+        parts = tracer.containers.sources(Built(view, None)) if isinstance(view, ast.expr) else []
+        later = list(takewhile(lambda part: not is_history(part), reversed(parts)))
+        lists = later if len(later) < len(parts) else []
+        growths = [g for g in tracer.containers.growths(view) if tree.called_name(g.node) != "insert"]
+        growths = [] if getattr(view, "elts", None) == [] else [g for g in growths if not copying_loop(tracer, g)]
+        lists += [growth.added for growth in growths if growth.many and not is_history(growth.added)]
+        turns = [turn.node for part in lists for v in tracer.values(part) for turn in tracer.containers.iterate(v)]
+        for turn in (*turns, *(growth.added for growth in growths if not growth.many)):
+            if isinstance(turn, ast.Dict) and turn not in kept:
+                found[turn].add(view)
+    return found
 
 
 def _is_side_branch(conversation: Conversation, request: Request, view: ast.AST) -> bool:
@@ -109,7 +123,8 @@ def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
         if g.many and {v.node for v in conversation.tracer.values(g.added)} & stored_in
     }
     feeding |= {node for node in conversation.lists if any(growth.node in adding for growth in growths(node))}
-    feeding |= {node for node in conversation.lists if isinstance(parent(node), ast.AugAssign)}
+    augmented = [node for node in conversation.lists if isinstance(parent(node), ast.AugAssign)]
+    feeding |= {node for node in augmented if not all(map(copied_from, conversation.lists[node]))}
     pending: list[ast.AST] = [value.node for value in conversation.tracer.values(sent) if isinstance(value, Built)]
     views: set[ast.AST] = set()
     while pending:
@@ -139,7 +154,7 @@ def _stored_before(conversation: Conversation, request: Request, turn: ast.expr)
         steps = product(chains(request.site)[:8], chains(growth.node)[:8], chains(turn)[:8])
         places = ((a[0], b[0], c[0]) for a, b, c in steps if unit_of(a[0]) is unit_of(b[0]) is unit_of(c[0]))
         asked, added, stored = next(places, (turn, turn, turn))
-        is_between = tree.start(asked) < tree.start(added) <= tree.start(stored)
+        is_between = tree.end(asked) <= tree.start(added) <= tree.start(stored)
         if (
             is_between
             and not tree.contains(growth.node, turn)

@@ -13,7 +13,7 @@ from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime
-from fable_migrate.analysis.scopes import module_of, source_text
+from fable_migrate.analysis.mutations import clears, is_lazy, is_mutable, mutation_of
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
 from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Built, Class, Entry, Instance, Invocation, Opaque, Package
@@ -27,17 +27,12 @@ _PURE = re.compile(
     r"\w+|(?:json|textwrap|string|os\.path|platform|sys|re|math|copy|typing|inspect|getpass|socket|yaml|jinja2|html)\..*"
     r"|os\.(?:getenv|getcwd|environ.*)|pathlib\.Path(?:\.\w+|\(\)(?!.*(?:read|exists|glob|iterdir|open)).*)?|anthropic\..*"
 )
-_TEXT_METHODS = frozenset(dir(str)) - {"split", "splitlines"}
 _PURE_METHODS = frozenset(dir(str)) | {
     *("get", "items", "keys", "values", "copy", "isoformat", "strftime", "render", "substitute", "safe_substitute"),
     *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
 }
 _READS_A_FILE = ("read", "read_text", "read_bytes")
 _MOST_EXPRESSIONS = 500
-MUTATORS = frozenset(
-    {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
-    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "subtract", "setdefault"}
-)
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ class Cause:
 
 class Variation:
     def __init__(self, conversation: Conversation, lifetime: Lifetime | None = None) -> None:
-        self._conversation = conversation
+        self.conversation = conversation
         self._tracer = conversation.tracer
         self._lifetime = lifetime or conversation.lifetime
         self._seen: set[ast.AST] = set()
@@ -76,6 +71,20 @@ class Variation:
         later = [entry.holder for entry in entries if self._changes_midway(entry.holder)]
         return Cause(later[0]) if later and len(later) < len(entries) else None
 
+    def of_presets(self, entries: list[Entry]) -> Cause | None:
+        """`**PRESETS[mode]`, where the presets differ in the argument."""
+        for spread in dict.fromkeys(spread for entry in entries for spread in entry.through):
+            given = [self._identity(entry.value) for entry in entries if spread in entry.through]
+            if len(set(given)) > 1 or len(given) < len(self._tracer.values(spread)):
+                keys = (key for pick in self._definitions(spread) for key in _picked_by(pick))
+                if cause := next(filter(None, map(self.cause, keys)), None):
+                    return cause
+        return None
+
+    def _definitions(self, node: ast.expr) -> list[ast.expr]:
+        bindings = self._tracer.reaching.bindings(node) if isinstance(node, ast.Name) else []
+        return list(filter(None, map(tree.assigned_value, bindings))) or [node]
+
     def of_callers(self, given: dict[Invocation, list[ast.expr]]) -> Cause | None:
         """Why an argument that a function's callers pass on by keyword differs between their calls."""
         ours = [call for call in given if self._hands_over_history(call)] or list(given)
@@ -88,7 +97,7 @@ class Variation:
         return next(filter(None, causes), None)
 
     def _deciding_tests(self, node: ast.AST) -> list[ast.expr]:
-        sending = (*self._lifetime.requests, *(request.call for request in self._conversation.requests))
+        sending = (*self._lifetime.requests, *(request.call for request in self.conversation.requests))
         always = {test for call in sending for test, _ in tree.guards(call)}
         return [test for test, _ in tree.guards(node) if test not in always and not _only_bails_out(test, node)]
 
@@ -112,7 +121,7 @@ class Variation:
             yield from self._all(parts)
         elif isinstance(node, ast.IfExp):
             # Only what the target is sent counts.
-            request = self._conversation.moving[0]
+            request = self.conversation.moving[0]
             yield from self._all(
                 [node.test, *(arm for arm in (node.body, node.orelse) if request.reaches(arm) is not False)]
             )
@@ -147,7 +156,7 @@ class Variation:
 
     @cached_property
     def _history_keys(self) -> set[ast.AST]:
-        aliases = self._conversation.aliases
+        aliases = self.conversation.aliases
         keys = [alias.slice for alias in aliases if isinstance(alias, ast.Subscript)]
         keys += [
             key
@@ -160,10 +169,10 @@ class Variation:
     @cached_property
     def _resetting_blocks(self) -> set[ast.stmt]:
         """The first statement of each block that starts the history afresh and sends nothing."""
-        cleared = filter(_clears, self._conversation.aliases)
-        slots = (alias for alias in self._conversation.aliases if isinstance(alias, ast.Attribute))
+        cleared = filter(clears, self.conversation.aliases)
+        slots = (alias for alias in self.conversation.aliases if isinstance(alias, ast.Attribute))
         emptied = {v.node for slot in slots for v in self._tracer.values(slot) if getattr(v.node, "elts", None) == []}
-        names = (a for a in self._conversation.aliases if isinstance(a, ast.Name) and isinstance(a.ctx, ast.Load))
+        names = (a for a in self.conversation.aliases if isinstance(a, ast.Name) and isinstance(a.ctx, ast.Load))
         rebound = (tree.assigned_value(binding) for name in names for binding in self._tracer.reaching.bindings(name))
         emptied |= {value for value in rebound if isinstance(value, ast.List) and not value.elts}
         blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared, *emptied))
@@ -260,7 +269,7 @@ class Variation:
         yield from self._all(value for _, value in repeated)
 
     def _hands_over_history(self, call: Invocation) -> bool:
-        return any(given in self._conversation.alias_set for given in (*call.args, *(k.value for k in call.keywords)))
+        return any(given in self.conversation.alias_set for given in (*call.args, *(k.value for k in call.keywords)))
 
     def _identity(self, node: ast.expr | None) -> object:
         if node is None:
@@ -280,7 +289,7 @@ class Variation:
                 writers = [*module.globals(node.attr), *tracer.outside.same_slot(node, ast.Store)]
             elif isinstance(owner, Opaque):
                 writers = tracer.outside.same_slot(node, ast.Store)
-            for writer in (writer for writer in writers if self._changes_midway(writer) and not _is_lazy(writer)):
+            for writer in (writer for writer in writers if self._changes_midway(writer) and not is_lazy(writer)):
                 yield from self._written(writer)
         yield from self._mutations(node)
         yield from self._causes(node.value)
@@ -300,16 +309,16 @@ class Variation:
         wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
         for value in self._tracer.rough.values(node):
             is_made = isinstance(value, Built) or (isinstance(value, Opaque) and isinstance(value.node, ast.Call))
-            if not is_made or not _is_mutable(value.node):
+            if not is_made or not is_mutable(value.node):
                 continue
             is_rebuilt = self._changes_midway(value.node) and isinstance(
                 tree.assigned_target(value.node), ast.Name | None
             )
             for alias in self._tracer.flow.aliases(value.node):
-                change = _mutation_of(alias, wanted)
+                change = mutation_of(alias, wanted)
                 if self._lifts_system_entries and self._adds_a_turn(alias):
                     continue
-                if change and self._changes_midway(change) and not _is_lazy(change):
+                if change and self._changes_midway(change) and not is_lazy(change):
                     if is_rebuilt and not self._outlives_a_request(change, [value.node]):
                         yield from self._all([*getattr(change, "args", ()), tree.assigned_value(change)])
                         yield from self._control(change)
@@ -350,53 +359,14 @@ def _gives_system_entries(turns: ast.expr) -> bool:
     return any(tree.shape(test).endswith("== 'system'") for test in tests)
 
 
+def _picked_by(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.Subscript):
+        return [node.slice]
+    return node.args[:1] if isinstance(node, ast.Call) and tree.called_name(node) == "get" else []
+
+
 def _starred(call: Invocation) -> ast.expr | None:
     return next((given.value for given in call.args if isinstance(given, ast.Starred)), None)
-
-
-def _clears(history: ast.expr) -> bool:
-    """`history.clear()`, `del history[:]` or `history[:] = []`."""
-    whole = parent(history)
-    if isinstance(whole, ast.Subscript) and source_text(whole.slice) == ":":
-        return isinstance(whole.ctx, ast.Del) or getattr(tree.assigned_value(whole), "elts", None) == []
-    return (tree.method_call(history) or [""])[0] == "clear"
-
-
-def _is_mutable(made: ast.AST) -> bool:
-    is_text = isinstance(made, ast.JoinedStr) or tree.called_name(made) in _TEXT_METHODS
-    return not is_text and not isinstance(made, ast.Compare | ast.UnaryOp | ast.Tuple)
-
-
-def _mutation_of(alias: ast.expr, key: object) -> ast.AST | None:
-    """The node that changes a container in place, unless it plainly sets a key other than `key`."""
-    above = parent(alias)
-    if isinstance(above, ast.Subscript) and above.value is alias and not isinstance(above.ctx, ast.Load):
-        written = tree.literal(above.slice)
-        return above if written != "cache_control" and (None in (key, written) or written == key) else None
-    if isinstance(above, ast.AugAssign) and above.target is alias and not isinstance(alias, ast.Name):
-        return alias
-    name, call = tree.method_call(alias) or ("", None)
-    keeps_position = isinstance(key, int) and key >= 0 and name in ("append", "extend")
-    return call if name in MUTATORS and not keeps_position else None
-
-
-def _is_lazy(writer: ast.AST) -> bool:
-    """`if self.prompt is None: self.prompt = ...` runs once."""
-    name = re.escape(source_text(writer).rpartition(".")[2])
-    unset = re.compile(rf"""not [\w.]*{name}|[\w.]*{name} is None|["']{name}["'] not in .*""")
-    is_unset = any(wanted and unset.fullmatch(source_text(test)) for test, wanted in tree.guards(writer))
-    return is_unset or any(_is_done_flag(test, wanted) for test, wanted in tree.guards(writer))
-
-
-def _is_done_flag(test: ast.expr, wanted: bool) -> bool:
-    """`if self.is_set_up: return`, in a method that sets that flag, where nothing in the file clears it again."""
-    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == wanted:
-        return any(_is_done_flag(part, wanted) for part in test.values)
-    flag = getattr(test, "operand", None) if wanted else test
-    uses = module_of(test).named(flag.attr) if isinstance(flag, ast.Attribute) else []
-    set_by = {tree.function_of(use): tree.literal(value) for use in uses if (value := tree.assigned_value(use))}
-    later = {method: value for method, value in set_by.items() if method and method.name != "__init__"}
-    return later == {tree.function_of(test): True}
 
 
 def _only_bails_out(test: ast.expr, node: ast.AST) -> bool:

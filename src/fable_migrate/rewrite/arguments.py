@@ -7,6 +7,7 @@ model. If that cannot be said there, the dict of arguments is adjusted on its wa
 from __future__ import annotations
 
 import ast
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
@@ -69,8 +70,14 @@ class Arguments:
             code = for_any if for_any and len(self._plan.survey.sent_by(self._request.call)) > 1 else code
             self.override(entry, code, needs)
             return
-        code = code.replace(OLD, ref(arm))
-        if test := self._gate(entry, needs):
+        if not self._plan.is_first((arm, code)):
+            return
+        code, test, statement = code.replace(OLD, ref(arm)), self._gate(entry, needs), entry.holder
+        if test and isinstance(statement, ast.Assign) and statement.value is arm and arm.end_lineno != arm.lineno:
+            own = f"{ref(statement.targets[0])} = {code}"
+            self._plan.draft(arm).restate(statement, f"if {test}:\n    {own}\nelse:\n    {ref(statement)}")
+            return
+        if test:
             code = f"{code} if {test} else {branch(arm)}"
             code = f"({code})" if isinstance(above := parent(arm), ast.IfExp) and above.body is arm else code
         self._plan.draft(arm).replace(arm, code, sets_argument=True)
@@ -89,6 +96,8 @@ class Arguments:
     def remove(self, entry: Entry, needs: Can = Can.NOTHING) -> None:
         if not self.is_editable(entry, needs) or self._plan.survey.is_read_back(entry):
             self.override(entry, None, needs)
+            return
+        if not self._plan.is_first((entry.value, None)):
             return
         draft, value = self._plan.draft(entry.value), entry.value
         test = self._gate(entry, needs)
@@ -225,7 +234,7 @@ class Arguments:
                 self._plan.draft(holder).remove_item(holder)
         if not (self._overrides and (spread := spread_of(self._request))):
             return
-        if "messages" not in self._overrides and not self._optional and self._is_spent(spread):
+        if self._is_spent(spread) and not self._plan.turn(self._request).reads_later(spread):
             self._plan.draft(spread).before(tree.statement_of(spread), self._adjusting_statements(spread))
         else:
             self._plan.draft(spread).replace(spread, self._adjusted(spread), sets_argument=True)
@@ -249,8 +258,12 @@ class Arguments:
             f"{ref(spread)}.pop({quoted(key)}, None)" if code is None else f"{ref(spread)}[{quoted(key)}] = {code}"
             for key, code in self._overrides.items()
         ]
+        code = "\n".join(
+            f"if {quoted(key)} in {ref(spread)}:\n    {line}" if key in self._optional else line
+            for key, line in zip(self._overrides, lines, strict=True)
+        )
         test = self._override_gate(spread)
-        return "\n    ".join([f"if {test}:", *lines]) if test else "\n".join(lines)
+        return f"if {test}:\n{indent(code, '    ')}" if test else code
 
     def _adjusted(self, spread: ast.expr) -> str:
         dropped = [quoted(key) for key, code in self._overrides.items() if code is None]

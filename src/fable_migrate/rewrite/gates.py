@@ -64,7 +64,10 @@ class Gates:
         return " and ".join(f"{quoted(word)} not in {spell()}" for word in words)
 
     def if_needed(self, request: Request, at: ast.AST, needs: Can) -> str:
-        return self.test(request, at) if request.models.needs_gate(needs) else ""
+        is_in_wrapper = request.frame and tree.function_of(at) is tree.function_of(request.call)
+        twins = self._plan.survey.sent_by(request.call) if is_in_wrapper else []
+        is_gated = any(not twin.models.may_be_target or twin.models.needs_gate(needs) for twin in (request, *twins))
+        return self.test(request, at, twins) if is_gated else ""
 
     def is_possible(self, request: Request, at: ast.AST, others: Sequence[Request]) -> bool:
         return self._model_at(request, at, others) is not None

@@ -34,8 +34,7 @@ class Plan:
         self._styles = styles
         self._arguments: dict[Request, Arguments] = {}
         self._turns: dict[Request | ast.Call, Turn] = {}
-        self.adapted: set[object] = set()
-        """The conversations whose other readers have been seen to."""
+        self._done: set[object] = set()
         for intent in intents:
             intent.apply(self)
         for turn in list(self._turns.values()):
@@ -44,6 +43,12 @@ class Plan:
             arguments.settle()
         for draft in self.drafts.values():
             draft.settle()
+
+    def is_first(self, step: object) -> bool:
+        """Several requests can ask for the same step, which is to be taken once."""
+        is_new = step not in self._done
+        self._done.add(step)
+        return is_new
 
     def draft(self, node: ast.AST) -> Draft:
         module = module_of(node)

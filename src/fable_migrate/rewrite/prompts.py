@@ -63,7 +63,7 @@ def _atoms(outliner: Outliner, node: ast.expr) -> list[_Atom]:
             else _Atom(str(tree.literal(part)))
             for part in node.values
         ]
-        if not any(re.search(r'["\\]|^\{\{', atom.field) for atom in atoms):
+        if not any(re.search(r'["\\]|^\{\{', atom.field) or outliner.reads_history(atom.node) for atom in atoms):
             return atoms
     return [_Atom(outliner.outline(node), node)]
 

@@ -21,9 +21,8 @@ _Loop = ast.For | ast.AsyncFor | ast.comprehension
 
 
 def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: bool) -> None:
-    if (conversation, has_extra_keys) in plan.adapted:
+    if not plan.is_first((conversation, has_extra_keys)):
         return
-    plan.adapted.add((conversation, has_extra_keys))
     if cuts := [edit for edit in find_edits(conversation) if edit.moves_turns]:
         raise Refusal(
             "the history is also cut, which could leave a system message where the API refuses it", cuts[0].node

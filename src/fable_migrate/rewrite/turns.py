@@ -84,6 +84,10 @@ class Turn:
             for sender in self.senders:
                 add_betas(self._plan, sender, missing, needs)
 
+    def reads_later(self, arguments: ast.expr) -> bool:
+        """Whether code after the reply may need the dict of arguments as the user made it."""
+        return bool(self.additions and self._conversations) or any(ref(arguments) in check for check in self.checks)
+
     def keep_sent(self, message: ast.expr, *, is_system: bool) -> None:
         """Stores a message that was sent after the history: again as it is written, or from the list that was sent."""
         tracer, sent = self._request.tracer, self._request.given("messages")[0].value

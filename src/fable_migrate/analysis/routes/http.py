@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from fable_migrate.analysis import tree
@@ -12,6 +13,7 @@ from fable_migrate.analysis.replies import parsed_json
 from fable_migrate.analysis.request import Request, Route
 from fable_migrate.analysis.routes.common import literal_url, modules_with, references, serialized, texts_in
 from fable_migrate.analysis.scopes import Module
+from fable_migrate.analysis.tracing.calls import argument_for, owner_of
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Entry, Invocation
 from fable_migrate.api import platforms
@@ -58,28 +60,42 @@ def _requests(tracer: Tracer, call: Invocation) -> Iterator[Request]:
     )
     if not (payload or raw) or (is_relayed and not tracer.codebase.is_small):
         return
-    matches = [
-        (url, match) for url in addresses for text in texts_in(tracer.rough, url) if (match := _ENDPOINT.search(text))
-    ]
-    if not matches:
+    ends = [(url, end) for url in addresses for end in _endpoints(tracer.rough, url)]
+    if not ends:
         return
-    url = literal_url(tracer, matches[0][0])
-    is_gateway = url is not None and not re.search(r"anthropic\.com|localhost|127\.0\.0\.1", url)
-    in_url = list(_vertex_models(tracer, matches[0][0], node))
-    on = frozenset({platforms.VERTEX if in_url else platforms.GATEWAY if is_gateway else platforms.API})
+    address, method = ends[0][0], "count_tokens" if ends[0][1][1] else "post"
+    in_url = list(_vertex_models(tracer, address, node))
 
-    def replies() -> list[ast.expr]:
+    def replies(sender: ast.Call) -> list[ast.expr]:
         handles = list(tracer.flow.aliases(node))
-        opened = [
-            above for handle in handles if (above := tree.parent(handle)) and tree.called_name(above) == "urlopen"
-        ]
-        return parsed_json(tracer, tracer.flow.all_aliases(opened) or handles)
+        opened = [up for handle in handles if (up := tree.parent(handle)) and tree.called_name(up) == "urlopen"]
+        found = parsed_json(tracer, tracer.flow.all_aliases(opened) or handles)
+        return [sender] if sender is not node and sender in found else found
 
-    for body in [payload] if payload else serialized(tracer, raw) if raw else []:
-        entries = [*in_url, *tracer.containers.spread(body, None)]
-        if {"model", "messages"} <= {entry.key for entry in entries}:
-            method = "count_tokens" if matches[0][1][1] else "post"
-            yield Request(tracer, HTTP, method, node, body, entries, on, replies, None, False, [node], url)
+    for written in [payload] if payload else serialized(tracer, raw) if raw else []:
+        for sender, target, body in _claude_callers(tracer, address, written) or [(node, address, written)]:
+            url = literal_url(tracer, target)
+            is_gateway = url is not None and not re.search(r"anthropic\.com|localhost|127\.0\.0\.1", url)
+            on = frozenset({platforms.VERTEX if in_url else platforms.GATEWAY if is_gateway else platforms.API})
+            entries = [*in_url, *tracer.containers.spread(body, None)]
+            if {"model", "messages"} <= {entry.key for entry in entries}:
+                find = partial(replies, sender)
+                relay = (node,) if sender is not node else ()
+                yield Request(tracer, HTTP, method, sender, body, entries, on, find, None, False, [sender], url, relay)
+
+
+def _endpoints(tracer: Tracer, url: ast.expr) -> list[re.Match[str]]:
+    return list(filter(None, map(_ENDPOINT.search, texts_in(tracer, url))))
+
+
+def _claude_callers(tracer: Tracer, url: ast.expr, body: ast.expr) -> list[tuple[ast.Call, ast.expr, ast.expr]]:
+    """Of a function that also posts to other vendors, each call for Claude, with its URL and body."""
+    bindings = [b for node in (url, body) if isinstance(node, ast.Name) for b in tracer.reaching.bindings(node)]
+    given = [binding for binding in bindings if isinstance(binding, ast.arg)]
+    callers = tracer.calls.callers(owner_of(given[0])) if len(given) == len(bindings) == 2 else ()
+    passed = [(c.node, argument_for(given[0], f, c), argument_for(given[1], f, c)) for c, f in callers]
+    ours = [(call, to, sent) for call, to, sent in passed if to and sent and _endpoints(tracer.rough, to)]
+    return ours if len(ours) < len(passed) else []
 
 
 def _vertex_models(tracer: Tracer, url: ast.expr, call: ast.Call) -> Iterator[Entry]:

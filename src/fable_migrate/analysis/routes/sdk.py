@@ -75,7 +75,7 @@ def _requests(tracer: Tracer, method: ast.Attribute) -> Iterator[Request]:
     clients = list(dict.fromkeys(step.node for step in constructors if isinstance(step.node, ast.Call)))
     url = next(filter(None, (literal_url(tracer, tree.keyword(client, "base_url")) for client in clients)), None)
     make = partial(Request, tracer, platforms=_platforms(constructors, url), clients=clients, fixed_url=url)
-    for call in invocations(tracer, method):
+    for call in (whole for begun in invocations(tracer, method) for whole in tracer.calls.completed(begun)):
         if ".batches" in path:
             replies = partial(_batch_replies, tracer)
             for body in _batch_bodies(tracer, call) if method.attr == "create" else ():
@@ -111,7 +111,8 @@ def _completions(tracer: Tracer, call: ast.Call) -> list[ast.Call]:
 
 
 def _entries(tracer: Tracer, call: Invocation, frame: Frame | None) -> Iterator[Entry]:
-    for node in dict.fromkeys([call.node, *_completions(tracer, call.node)]):
+    begun = (tree.parent(keyword) for keyword in call.keywords)
+    for node in dict.fromkeys([*(n for n in begun if isinstance(n, ast.Call)), *_completions(tracer, call.node)]):
         yield from tracer.containers.of_keywords(tuple(node.keywords), node, frame)
 
 

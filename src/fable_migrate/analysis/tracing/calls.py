@@ -43,7 +43,26 @@ class Calls:
     def invocation(self, call: ast.Call) -> Invocation:
         if call not in self._invocations:
             self._invocations[call] = _see_through(call)
+            if begun := self._partial_named(call.func):
+                arguments, keywords = (*begun.args, *call.args), (*begun.keywords, *call.keywords)
+                self._invocations[call] = Invocation(call, begun.func, arguments, keywords)
         return self._invocations[call]
+
+    def _partial_named(self, function: ast.expr) -> Invocation | None:
+        """The `partial(...)` that is the one value of this variable or attribute in its file."""
+        if not isinstance(function, ast.Name | ast.Attribute) or "partial(" not in module_of(function).source.text:
+            return None
+        if isinstance(function, ast.Name):
+            targets = self._tracer.reaching.bindings(function)
+        else:
+            targets = [node for node in module_of(function).named(function.attr) if tree.assigned_value(node)]
+        made = tree.assigned_value(targets[0]) if len(targets) == 1 else None
+        return _see_through(made) if isinstance(made, ast.Call) and tree.called_name(made) == "partial" else None
+
+    def completed(self, call: Invocation) -> list[Invocation]:
+        """The calls that finish a named `partial`; the call itself otherwise."""
+        aliases = self._tracer.flow.aliases(call.node) if tree.called_name(call.node) == "partial" else ()
+        return [found for found in map(self.invoked, aliases) if found and found.func is call.func] or [call]
 
     def frame(self, function: Function, call: Invocation | None, caller: Frame | None) -> Frame:
         if self._tracer.is_rough:
@@ -111,7 +130,7 @@ class Calls:
 
     def _invocations_through(self, reference: ast.expr, function: Callable) -> Iterator[Invocation]:
         if call := self.invoked(reference):
-            yield call
+            yield from self.completed(call)
         elif not isinstance(parent(reference), ast.Attribute | ast.arg) and self._names(reference, function):
             yield from filter(None, map(self.invoked, self._tracer.flow.aliases(reference)))
 
@@ -123,7 +142,8 @@ class Calls:
         above = parent(node)
         above = parent(above) if isinstance(above, ast.keyword) else above
         call = self.invocation(above) if isinstance(above, ast.Call) else None
-        return call if call and call.func is node else None
+        finishes_partial = call and call.node.func is node and not tree.contains(call.node, call.func)
+        return call if call and (call.func is node or finishes_partial) else None
 
     def reads_inside(self, argument: ast.expr) -> list[ast.Name]:
         """The reads of the parameter that receives `argument`, in the project's functions."""

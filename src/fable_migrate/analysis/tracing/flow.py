@@ -134,6 +134,8 @@ class Flow:
         above = parent(node)
         if isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store):
             yield from self._assigned(step)
+        elif isinstance(node, ast.ClassDef) and self._tracer.objects.is_list(node):
+            yield from map(step.at, self._objects_of(node))
         elif isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr) and above.value is node:
             yield from map(step.at, above.targets if isinstance(above, ast.Assign) else [above.target])
             yield from [step.at(above)] if isinstance(above, ast.NamedExpr) else []
@@ -164,6 +166,13 @@ class Flow:
             yield from self._into(above.value, step.inside(node, ANY))
         elif step.keys and above:
             yield from self._from_container(step, above)
+
+    def _objects_of(self, cls: ast.ClassDef) -> Iterator[ast.AST]:
+        """A subclass of `list` stands for all its objects: where they are made, and `self`."""
+        yield from (
+            call.node for call in map(self._tracer.calls.invoked, self._tracer.objects.constructions(cls)) if call
+        )
+        yield from (m.args.args[0] for m in cls.body if isinstance(m, Def) and m.args.args and body_scope(m))
 
     def _from_container(self, step: _Step, above: ast.AST) -> Iterator[_Step]:
         node = step.node

@@ -55,6 +55,10 @@ class Objects:
         bases = (base for member in self.lineage(cls) for base in self._bases(member))
         return any(isinstance(base, Opaque) and base.path.endswith(endings) for base in bases)
 
+    def is_list(self, cls: ast.ClassDef) -> bool:
+        bases = (getattr(base, "value", base) if isinstance(base, ast.Subscript) else base for base in cls.bases)
+        return any(tree.dotted(base).rpartition(".")[2] in ("list", "List", "UserList") for base in bases)
+
     def descendants(self, cls: ast.ClassDef) -> tuple[ast.ClassDef, ...]:
         """The class and its subclasses."""
 
