@@ -349,3 +349,18 @@ def test_a_prompt_in_a_preset_of_arguments(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocks(folder, "system-rebuild")
+
+
+def test_the_constant_part_of_a_template_stays_in_system(program):
+    folder = program("""
+        from string import Template
+        from textwrap import dedent
+
+        PROMPT = Template(dedent("  You work in a library.\\n  The open desk is $desk.\\n"))
+        log = []
+        for desk, question in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": question})
+            reply = ASK(system=PROMPT.substitute(desk=desk), messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert {sent.body["system"] for sent in assert_repaired(folder, RULE).requests} == {"You work in a library."}

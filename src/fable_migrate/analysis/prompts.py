@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from string import Formatter
+from string import Formatter, Template
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.tracing.calls import argument_for, owner_of
@@ -21,6 +21,7 @@ CHANGE = "\ufffd"
 """Stands for a value that varies."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+(?=\S)|[ \t]*\n\s*")
 _HEADING = re.compile(r"(?:^|\n)[ \t]*(?:#[^\n]*|<[^/\n][^\n]*>|[^\n]*:|[-=]{3,})\s*$")
+_SUBSTITUTES = ("substitute", "safe_substitute")
 _TIDY = ("strip", "rstrip", "lstrip", "dedent", "cleandoc", "str")
 
 
@@ -105,7 +106,7 @@ class Outliner:
     def _call(self, node: ast.Call, depth: int) -> Iterator[str]:
         tracer, name = self._tracer, tree.called_name(node)
         receiver = node.func.value if isinstance(node.func, ast.Attribute) else None
-        template = tracer.constant(receiver)
+        template = self._template(receiver) if name in ("format", "join", *_SUBSTITUTES) else None
         callees = tracer.calls.callees(tracer.calls.invocation(node))
         results = [result for callee in callees for result in tracer.results.returned(callee.node)]
         if results:
@@ -114,10 +115,24 @@ class Outliner:
             yield self.outline(inner, depth)
         elif name == "format" and isinstance(template, str):
             yield from self._formatted(template, node, depth)
+        elif name in _SUBSTITUTES and isinstance(template, str):
+            yield Template.pattern.sub(lambda field: self._filled(node, field["named"] or field["braced"]), template)
         elif name == "join" and isinstance(template, str) and node.args:
             yield from self._joined(template, node.args[0], depth)
         else:
             yield HOLE
+
+    def _template(self, node: ast.expr | None) -> object:
+        """Its literal text, through `Template` and `dedent`, which leave the words on each line as they are."""
+        values = self._tracer.values(node) if node else ()
+        made = values[0].node if len(values) == 1 else None
+        if isinstance(made, ast.Call) and tree.called_name(made) in ("Template", "dedent", "cleandoc") and made.args:
+            return self._template(made.args[0])
+        return self._tracer.constant(node)
+
+    def _filled(self, call: ast.Call, field: str | None) -> str:
+        given = tree.keyword(call, field) if field else None
+        return CHANGE if self._variation.cause(given or call) else HOLE
 
     def _any_of(self, texts: list[str], node: ast.expr) -> str:
         """What is sure of a text that can be any of these."""
@@ -131,10 +146,9 @@ class Outliner:
         except ValueError:
             fields = [("", "?", None, None)]
         for text, name, _, _ in fields:
-            given = tree.keyword(call, re.split(r"[.\[]", name)[0]) if name else None
             yield text
             if name is not None:
-                yield CHANGE if self._variation.cause(given or call) else HOLE
+                yield self._filled(call, re.split(r"[.\[]", name)[0])
 
     def _joined(self, separator: str, parts: ast.expr, depth: int) -> Iterator[str]:
         displays = [value.node for value in self._tracer.values(parts)]
