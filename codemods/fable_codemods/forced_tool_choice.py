@@ -8,6 +8,7 @@ from fable_codemods._histories import send_without_thinking
 from fable_codemods._strict import judge_strict
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Option, Request
+from fable_migrate.analysis.streams import EventLoop, event_loops
 from fable_migrate.analysis.survey import Survey
 from fable_migrate.analysis.tool_choices import (
     checks_for_call,
@@ -23,7 +24,15 @@ from fable_migrate.results import Status
 from fable_migrate.rewrite.arguments import OLD
 from fable_migrate.rewrite.code import all_of, can_repeat, condition_of, quoted, ref
 from fable_migrate.rewrite.gates import is_visible, spread_of
-from fable_migrate.rewrite.intents import AdjustIfGiven, AppendMessage, CheckReply, Intent, Refuse, SetArgument
+from fable_migrate.rewrite.intents import (
+    AddStatement,
+    AdjustIfGiven,
+    AppendMessage,
+    CheckReply,
+    Intent,
+    Refuse,
+    SetArgument,
+)
 from fable_migrate.rewrite.tool_instructions import instruction_intents
 from fable_migrate.rewrite.turns import REPLY, Addition, reply_arrivals
 from fable_migrate.rule import Example, Rule
@@ -52,6 +61,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             intents = list(_literal(survey, request, forced, is_carried))
         else:
             intents = list(_at_run_time(request, forced or untraced))
+        is_stream_checked = any(isinstance(intent, AddStatement) for intent in intents)
         strict_at += [first.arm] if strict else []
         yield Diagnosis(
             Status.FIXED if forced else Status.REVIEW,
@@ -65,7 +75,7 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             errors.FORCED_TOOL,
             certain=first.certain,
             second_best=send_without_thinking(request) if survey.conversations_of(request) else (),
-            note=_note(request, first, is_carried, strict_at == [first.arm] and bool(strict)),
+            note=_note(request, first, is_carried, is_stream_checked, strict_at == [first.arm] and bool(strict)),
         )
 
 
@@ -148,6 +158,18 @@ def _check(request: Request, option: Option) -> Iterator[Intent]:
         )
         call = f"{'_required_body_call' if is_dict else '_required_call'}({REPLY}{named if is_seen else ''})"
         yield CheckReply(request, call, condition_of(guards))
+    elif (loop := _event_loop(request)) and all(is_visible(request.tracer, test, loop) for test, _ in guards):
+        reason = f"{ref(loop.target)}.delta.stop_reason"
+        test = all_of(condition_of(guards), f'{ref(loop.target)}.type == "message_delta"', f'{reason} != "tool_use"')
+        error = f'RuntimeError(f"Tool call missing (stop_reason: {{{reason}}})")'
+        yield AddStatement(loop.body[0], f"if {test}:\n    raise {error}", before=True)
+
+
+def _event_loop(request: Request) -> EventLoop | None:
+    """The loop that reads this request's stream and no other, where no whole reply arrives."""
+    loops = [] if reply_arrivals(request) or request.frame else event_loops(request)
+    is_own = len(loops) == 1 and len({value.node for value in request.tracer.values(loops[0].iter)}) == 1
+    return loops[0] if is_own and tree.function_of(loops[0]) is tree.function_of(request.site) else None
 
 
 def _own_guards(request: Request, option: Option) -> list[tuple[ast.expr, bool]]:
@@ -182,7 +204,9 @@ def _needs(request: Request) -> Can:
     return Can.SYSTEM_MESSAGE if request.takes_system_messages else Can.NOTHING
 
 
-def _note(request: Request, option: Option, is_carried: bool, is_first_strict: bool) -> Diagnosis | None:
+def _note(
+    request: Request, option: Option, is_carried: bool, is_stream_checked: bool, is_first_strict: bool
+) -> Diagnosis | None:
     if not is_carried:
         message = (
             "The loop ends on a reply without a call, which `any` never allowed. It is now `auto`, with no instruction."
@@ -190,7 +214,8 @@ def _note(request: Request, option: Option, is_carried: bool, is_first_strict: b
         return Diagnosis(
             Status.REVIEW, option.arm, "The loop can now end", message, "Check that this is what it should do."
         )
-    if request.method != "count_tokens" and not reply_arrivals(request) and not checks_for_call(request):
+    is_checked = reply_arrivals(request) or checks_for_call(request) or is_stream_checked
+    if request.method != "count_tokens" and not is_checked:
         message = "The call is now asked for, not forced, and no place was found to check the reply."
         return Diagnosis(
             Status.REVIEW,

@@ -36,7 +36,8 @@ def check(survey: Survey) -> Iterator[Diagnosis]:
             is_private = bool(selection.origin.config and selection.origin.config.is_private)
             message = f"{'The ID' if is_private else f'`{selection.id.text}`'} stays, because {selection.held}."
             action = f"If its requests should move, choose `{survey.target.id}` there, and run again."
-            yield Diagnosis(Status.REVIEW, where, "A model ID stays", message, action, requests, rule=selection.held_by)
+            rule = "model-id" if is_private else selection.held_by
+            yield Diagnosis(Status.REVIEW, where, "A model ID stays", message, action, requests, rule=rule)
         if selection.target:
             yield from _platform_items(selection, where, requests)
     for place in unreached_ids(survey):

@@ -20,12 +20,21 @@ from fable_migrate.analysis.converters import (
 )
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
+from fable_migrate.analysis.streams import (
+    delta_branches,
+    event_loops,
+    knows_thinking,
+    misreads_thinking,
+    reads_signature,
+    streamed_blocks,
+)
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, streamed_blocks, turns_holding
+from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, turns_holding
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
-from fable_migrate.rewrite.intents import AddItem, AddStatement, Intent, Refuse, Replace
+from fable_migrate.rewrite.gates import is_visible
+from fable_migrate.rewrite.intents import AddItem, AddStatement, Intent, Refuse, Replace, SkipThinking
 from fable_migrate.rule import Example, Rule
 
 _REPLAYS_THINKING = (0, 47)
@@ -105,9 +114,7 @@ def _raising(request: Request) -> Iterator[Diagnosis]:
 
 def _converters(survey: Survey, request: Request) -> Iterator[Diagnosis]:
     yield from (_not_sent_back(request, content) for content in lone_calls(request))
-    for block, _ in streamed_blocks(request):
-        if "signature" not in module_of(block).source.text:
-            yield _unsigned(request, block, Refuse("the stream's `signature_delta` events are not read"))
+    yield from _streams(request)
     for conversion in stored_conversions(request):
         for output in conversion.outputs:
             if tree.literal(tree.dict_item(output, "type")) == "thinking" and not _has_signature(output):
@@ -131,6 +138,33 @@ def _converters(survey: Survey, request: Request) -> Iterator[Diagnosis]:
                 unlocks_more=True,
             )
         yield from _reordered_or_dropped(survey, request, conversion)
+
+
+def _streams(request: Request) -> Iterator[Diagnosis]:
+    for block, _ in streamed_blocks(request):
+        if not reads_signature(request) and "signature" not in module_of(block).source.text:
+            yield replace(_unsigned(request, block, _read_signature(request)), unlocks_more=True)
+    if place := misreads_thinking(request):
+        loops = [loop for loop in event_loops(request) if "snapshot" not in tree.shape(loop)]
+        yield Diagnosis(
+            Status.FIXED,
+            place,
+            "A streamed thinking block is misread",
+            "A stream can now start with a thinking block, which this code takes for the answer's first block.",
+            "Pass over the events of thinking blocks, or collect those too.",
+            (request,),
+            tuple(map(SkipThinking, loops)) or (Refuse("no plain loop over the SDK's events was found"),),
+            note=_not_sent_back(request, place) if request.written("tools") else None,
+        )
+
+
+def _read_signature(request: Request) -> Intent:
+    """Code that knows no thinking collects every block alike, so its branch for text shows where the block is."""
+    for branch, block, delta in delta_branches(request, "thinking" if knows_thinking(request) else "text"):
+        code = f'if {ref(delta)}.type == "signature_delta":\n    {ref(block)}["signature"] = {ref(delta)}.signature'
+        if is_visible(request.tracer, block, branch):
+            return AddStatement(branch, code, before=True)
+    return Refuse("the stream's `signature_delta` events are not read")
 
 
 def _unsigned(request: Request, block: ast.expr, fix: Intent) -> Diagnosis:
@@ -206,7 +240,8 @@ RULE = Rule(
     """Finds converters that lose a thinking block's signature, filter empty blocks, reorder them or raise on them.
 
 The plain cases are fixed, and the rest get an item. A converter that keeps only text and tool calls is made to keep
-thinking too, if its history only ever grows. An SDK too old to replay thinking is a blocker.""",
+thinking too, if its history only ever grows. Code that collects a stream by hand gains the signature, or passes over
+the thinking that it would misread. An SDK too old to replay thinking is a blocker.""",
     _pages.PREFIX_CHECKS,
     check,
     (

@@ -129,3 +129,28 @@ def test_exchanges_that_are_all_sent(program):
             turns.append((user, {"role": "assistant", "content": reply.content}))
         """)
     assert_left_alone(folder)
+
+
+def test_a_window_by_islice(program):
+    folder = program("""
+        from itertools import islice
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=list(islice(log, max(0, len(log) - 3), None)))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_the_oldest_turns_unpacked_away(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            if len(log) > 4:
+                _, _, *log = log
+            reply = ASK(messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")

@@ -179,3 +179,28 @@ def test_notes_on_a_turn_that_are_never_sent(program):
                 m["seen"] = True
         """)
     assert_left_alone(folder)
+
+
+def test_turns_filtered_by_their_age(program):
+    folder = program("""
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q, "at": i})
+            sent = [{"role": m["role"], "content": m["content"]} for m in log if m["at"] >= i - 1]
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content, "at": i})
+        """)
+    assert_blocks(folder, "history-edit")
+
+
+def test_a_changing_value_written_into_every_turn(program):
+    folder = program("""
+        import time
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            sent = [{**m, "content": f"{len(log)}: {m['content']}"} if m["role"] == "user" else m for m in log]
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "history-edit")

@@ -280,3 +280,71 @@ def test_a_subclass_of_list(program):
             log.assistant(reply)
         """)
     assert_repaired(folder, "system-rebuild")
+
+
+def test_a_dump_of_the_reply_as_the_turn(program):
+    folder = program("""
+        log = []
+        for i, q in enumerate(QUESTIONS[:3]):
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"You are a librarian. Desk {i}.", messages=log)
+            log.append(reply.model_dump(include={"role", "content"}))
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_one_function_makes_every_turn(program):
+    folder = program("""
+        from anthropic.types import MessageParam
+        def turn(role, content):
+            return {"role": role, "content": content}
+        log: list[MessageParam] = []
+        for i, q in enumerate(QUESTIONS[:3]):
+            log.append(turn("user", q))
+            reply = ASK(system=f"You are a librarian. Desk {i}.", messages=log)
+            log.append(turn("assistant", reply.content))
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_turn_that_gets_its_content_later(program):
+    folder = program("""
+        log = []
+        for i, q in enumerate(QUESTIONS[:3]):
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"You are a librarian. Desk {i}.", messages=log)
+            turn = {"role": "assistant"}
+            turn["content"] = reply.content
+            log.append(turn)
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_list_extended_by_the_replys_blocks(program):
+    folder = program("""
+        log = []
+        for i, q in enumerate(QUESTIONS[:3]):
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"You are a librarian. Desk {i}.", messages=log)
+            blocks = []
+            blocks.extend(reply.content)
+            log.append({"role": "assistant", "content": blocks})
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_frozen_state_that_is_replaced(program):
+    folder = program("""
+        from dataclasses import replace
+        @dataclass(frozen=True)
+        class State:
+            messages: tuple = ()
+            mode: str = "calm"
+        def step(state, q):
+            sent = [*state.messages, {"role": "user", "content": q}]
+            reply = ASK(system=f"You are a librarian. Be {state.mode}.", messages=sent)
+            return replace(state, messages=(*sent, {"role": "assistant", "content": reply.content}))
+        s = step(State(), "a")
+        s = step(replace(s, mode="loud"), "b")
+        """)
+    assert_repaired(folder, "system-rebuild")

@@ -64,3 +64,25 @@ def test_a_notice_that_another_function_adds_between_turns_blocks(program):
 
 def test_a_system_message_after_the_question_stays(program):
     assert_left_alone(program(chat(QUESTION, NOTICE), model=ON_TARGET))
+
+
+def test_a_notice_that_a_method_adds_between_questions_blocks(program):
+    main = """
+        class Desk:
+            def __init__(self):
+                self.log = []
+
+            def announce(self, notice):
+                self.log.append({"role": "system", "content": notice})
+
+            def ask(self, question):
+                self.log.append({"role": "user", "content": question})
+                reply = ASK(messages=self.log)
+                self.log.append({"role": "assistant", "content": reply.content})
+
+        desk = Desk()
+        desk.ask("When do you close?")
+        desk.announce("The library closes early today.")
+        desk.ask("And tomorrow?")
+        """
+    assert_blocked(program(main, model=ON_TARGET), "system-placement", at='"role": "system"')

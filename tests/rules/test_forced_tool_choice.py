@@ -140,7 +140,7 @@ def test_accounts_without_strict_tools_are_named_once(tmp_path):
     assert sum("CMEK" in finding["message"] for finding in findings) == 1
 
 
-def test_a_raw_stream_is_read_past_the_thinking_and_left_for_a_person_to_check(tmp_path):
+def test_a_raw_stream_is_read_past_the_thinking_and_needs_no_check_by_hand(tmp_path):
     read = """
         for event in reply:
             if event.type == "content_block_start":
@@ -149,6 +149,15 @@ def test_a_raw_stream_is_read_past_the_thinking_and_left_for_a_person_to_check(t
                 print(event.delta.partial_json, end="")
     """
     migration = moved(tmp_path, joined(TOOL, request(f"{FORCED}, stream=True"), read))
+    assert not migration.says("no place was found to check the reply")
+
+
+def test_a_stream_that_is_read_elsewhere_is_left_for_a_person_to_check(tmp_path):
+    show = """
+        def show(events):
+            print([event.content_block.name for event in events if event.type == "tool_call"])
+    """
+    migration = moved(tmp_path, joined(TOOL, show, request(f"{FORCED}, stream=True"), "show(reply)"))
     assert migration.says("no place was found to check the reply")
 
 

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime, unit_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.storage import is_saved, loaded_lists
-from fable_migrate.analysis.thinking import assistant_turns, streamed_blocks, strips_thinking
+from fable_migrate.analysis.streams import streamed_blocks
+from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
 from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built, Instance, Opaque, Value
@@ -211,7 +213,8 @@ def _stores(tracer: Tracer, request: Request) -> list[Store]:
 def _list_stores(tracer: Tracer, request: Request, turns: list[ast.expr]) -> Iterator[Store]:
     for turn in tracer.flow.all_aliases(turns):
         holder = parent(turn)
-        if _is_taken_from_a_list(tracer, turn):
+        # One function may make the turns of every role.
+        if _is_taken_from_a_list(tracer, turn) or (isinstance(turn, ast.Call) and roles(tracer, turn) == {"user"}):
             continue
         if isinstance(holder, ast.List | ast.Tuple) or (isinstance(holder, ast.ListComp) and holder.elt is turn):
             yield Store(request, turn, (holder,), isinstance(holder, ast.ListComp))
@@ -252,6 +255,8 @@ def _made_from(tracer: Tracer, value: Value) -> Iterator[Value]:
         yield value.chain()[2]
     if isinstance(node, ast.ListComp | ast.GeneratorExp) and not strips_thinking(tracer, node):
         sources += [_iterated(loop.iter) for loop in node.generators]
+    elif isinstance(node, ast.Call) and tree.called_name(node) == "islice":
+        sources += node.args[:1]
     elif isinstance(node, ast.Call) and (groups := _flattened(node)):
         yield from (group for whole in tracer.values(groups, frame) for group in tracer.containers.iterate(whole))
     elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.endings import last_messages, roles
+from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.tracing.values import Built
@@ -50,7 +51,9 @@ def misplaced(request: Request) -> Iterator[tuple[ast.expr, ast.expr | None, boo
         ]
         for growth in tracer.containers.growths(value.node):
             if not growth.many and tree.called_name(growth.node) == "append" and _has_system_text(growth.added):
-                pairs += [(last, growth.added) for last in last_messages(tracer, growth.target)]
+                before = last_messages(tracer, growth.target)
+                pairs += [(last, growth.added) for last in before]
+                pairs += [(growth.added, turn) for turn in ([] if before else _opening_turns(request, growth.added))]
         for first, second in pairs:
             if isinstance(first, ast.Starred) or isinstance(second, ast.Starred):
                 continue
@@ -59,6 +62,20 @@ def misplaced(request: Request) -> Iterator[tuple[ast.expr, ast.expr | None, boo
             elif _is_instruction(request, second) and (first is None or roles(tracer, first) == {"assistant"}):
                 is_last_pair = elements[-2:-1] == [second] and first is not None
                 yield (second, elements[-1], True) if is_last_pair else (second, first, False)
+
+
+def _opening_turns(request: Request, message: ast.expr) -> list[ast.expr]:
+    """If the message is added between two calls of the function that asks: the turn which that function adds."""
+    tracer, asking, adding = request.tracer, tree.function_of(request.site), tree.function_of(message)
+    if not (asking and adding and _is_instruction(request, message)):
+        return []
+    chains = Lifetime(tracer, [], []).chains(message)
+    is_apart = all(tree.function_of(chain[0]) is not asking for chain in chains)
+    is_alone = sum(tree.called_name(call) in ("append", "extend") for call in tree.walk_body(adding, ast.Call)) == 1
+    sent = [turn for entry in request.given("messages") for turn in last_messages(tracer, entry.value)]
+    own = [turn for turn in sent if tree.function_of(turn) is asking and not tree.guards(turn)]
+    earlier = [turn for turn in own if tree.start(turn) < tree.start(request.site)]
+    return earlier[:1] if is_apart and is_alone else []
 
 
 def _has_system_text(node: ast.AST) -> bool:

@@ -140,24 +140,29 @@ def contents_with_thinking(tracer: Tracer, reply: Reply) -> list[ast.expr]:
 def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     """The messages built from the reply that still hold its thinking."""
     contents = contents_with_thinking(tracer, reply)
-    turns = turns_holding([*contents, *tracer.flow.all_aliases(joined_lists(contents))])
+    added = (growth for growth in map(growth_adding, contents) if growth and growth.many)
+    extended = [value.node for growth in added for value in tracer.values(growth.target)]
+    contents += tracer.flow.all_aliases([*joined_lists(contents), *extended])
     nested = reply.messages[len(reply.wholes) :]
+    turns = [*turns_holding(contents), *_turns_given(tracer, contents), *_picked_from(reply)]
     return [*turns, *results_of(tracer, reply.wholes, "to_param"), *nested[:1]]
 
 
-def streamed_blocks(request: Request) -> list[tuple[ast.expr, list[ast.expr]]]:
-    """Each place that collects a stream's thinking blocks by hand, with the assistant turns made from them."""
-    tracer, flow = request.tracer, request.tracer.flow
-    started = flow.fields(request.events, "content_block")
-    copies = [call for block in started if tree.called_name(call := parent(block)) in ("dict", "deepcopy") and call]
-    signing = dict.fromkeys(map(tree.function_of, flow.fields(flow.fields(request.events, "delta"), "signature")))
-    written = (node for function in signing if function for node in tree.walk_body(function, ast.Dict))
-    rebuilt = [node for node in written if tree.literal(tree.dict_item(node, "type")) == "thinking"]
-    kept = [*started, *results_of(tracer, started, *DUMPS), *flow.all_aliases([*copies, *rebuilt])]
-    growths = filter(None, map(growth_adding, kept))
-    reached = (growth for growth in growths if request.reply.thinking_passes(growth.added, started) is not False)
-    lists = ((growth.added, [value.node for value in tracer.values(growth.target)]) for growth in reached)
-    return [(block, turns) for block, made in lists if (turns := turns_holding(flow.all_aliases(made)))]
+def _turns_given(tracer: Tracer, contents: list[ast.expr]) -> Iterator[ast.expr]:
+    """The messages that get one of these as their content after they are made."""
+    for slot in map(tree.assigned_target, contents):
+        if isinstance(slot, ast.Subscript) and tree.literal(slot.slice) == "content":
+            made = (value.node for value in tracer.values(slot.value) if isinstance(value.node, ast.Dict))
+            yield from (turn for turn in made if tree.literal(tree.dict_item(turn, "role")) == "assistant")
+
+
+def _picked_from(reply: Reply) -> Iterator[ast.expr]:
+    """Dumps of the reply itself that keep just its role and content."""
+    for whole in reply.wholes:
+        copy = next((above for above, _ in tree.enclosing(whole) if isinstance(above, ast.DictComp)), whole)
+        if isinstance(copy, ast.DictComp) or tree.called_name(copy) in DUMPS:
+            texts = {node.value for node in ast.walk(copy) if isinstance(node, ast.Constant)}
+            yield from [copy] if texts >= {"role", "content"} else []
 
 
 def shows_thinking(request: Request) -> bool:

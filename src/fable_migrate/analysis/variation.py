@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.contents import is_used_whole, replacing_calls, setattr_calls, text_methods, with_parts
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
+from fable_migrate.analysis.libraries import always_changes, may_change
 from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.mutations import clears, is_lazy, is_mutable, mutation_of
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
@@ -19,19 +20,6 @@ from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Built, Class, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
-_CHANGING = re.compile(
-    r"(?:datetime|arrow|pendulum|.*timezone).*\.(?:now|utcnow|today)|time\.(?:time|ctime|strftime|monotonic|localtime)"
-    r"|(?:random|uuid|secrets)\..*|input|next"
-)
-_PURE = re.compile(
-    r"\w+|(?:json|textwrap|string|os\.path|platform|sys|re|math|copy|typing|inspect|getpass|socket|yaml|jinja2|html)\..*"
-    r"|os\.(?:getenv|getcwd|environ.*)|pathlib\.Path(?:\.\w+|\(\)(?!.*(?:read|exists|glob|iterdir|open)).*)?|anthropic\..*"
-)
-_PURE_METHODS = frozenset(dir(str)) | {
-    *("get", "items", "keys", "values", "copy", "isoformat", "strftime", "render", "substitute", "safe_substitute"),
-    *("model_json_schema", "model_dump", "schema", "to_dict", "to_params", "resolve", "date"),
-}
-_READS_A_FILE = ("read", "read_text", "read_bytes")
 _MOST_EXPRESSIONS = 500
 
 
@@ -65,6 +53,13 @@ class Variation:
     def certain_causes(self, node: ast.expr) -> list[ast.AST]:
         self._seen, self._lifts_system_entries = set(), False
         return list(dict.fromkeys(cause.node for cause in self._causes(node) if cause.certain))
+
+    def change_in_place(self, display: ast.AST) -> ast.AST | None:
+        """Where a display that outlives a request, or one inside it, is changed midway."""
+        self._seen = set()
+        inner = [] if self._changes_midway(display) else ast.walk(display)
+        causes = (cause for node in inner if isinstance(node, ast.Dict | ast.List) for cause in self._mutations(node))
+        return next((cause.node for cause in causes), None)
 
     def of_resetting(self, entries: list[Entry]) -> Cause | None:
         """An argument that is set again midway, in a dict that outlives one request."""
@@ -128,6 +123,7 @@ class Variation:
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             yield from self._all(tree.operands(node))
         elif not isinstance(node, ast.Lambda):
+            yield from self._mutations(node) if isinstance(node, ast.Subscript | ast.Dict) else ()
             children = (c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr | ast.comprehension))
             yield from self._all(children)
 
@@ -285,14 +281,20 @@ class Variation:
                 for getter in tracer.objects.methods(owner, node.attr):
                     yield from self._function(getter.node) if decorated(getter.node, "property") else ()
                 writers = tracer.objects.writers(owner.node, node.attr)
+                by_name = filter(self._changes_midway, setattr_calls(tracer, owner.node, node.attr))
+                yield from (Cause(call, certain=False) for call in by_name)
+                yield from map(Cause, filter(self._changes_midway, replacing_calls(tracer, node)))
             elif isinstance(owner, Package) and (module := tracer.codebase.at(owner.stem)):
                 writers = [*module.globals(node.attr), *tracer.outside.same_slot(node, ast.Store)]
             elif isinstance(owner, Opaque):
                 writers = tracer.outside.same_slot(node, ast.Store)
-            for writer in (writer for writer in writers if self._changes_midway(writer) and not is_lazy(writer)):
-                yield from self._written(writer)
+            yield from self._writers(writers)
         yield from self._mutations(node)
         yield from self._causes(node.value)
+
+    def _writers(self, writers: Iterable[ast.AST]) -> Iterator[Cause]:
+        for writer in writers:
+            yield from self._written(writer) if self._changes_midway(writer) and not is_lazy(writer) else ()
 
     def _written(self, attribute: ast.AST) -> list[Cause]:
         """An object that is made again from the same arguments is as it was, unless its constructor reads a clock."""
@@ -307,7 +309,10 @@ class Variation:
     def _mutations(self, node: ast.expr) -> Iterator[Cause]:
         read = tree.read_from(node)
         wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
-        for value in self._tracer.rough.values(node):
+        rough = self._tracer.rough
+        for value in with_parts(rough, node) if is_used_whole(node) else rough.values(node):
+            if isinstance(value, Instance) and is_used_whole(node):
+                yield from self._shown_state(value)
             is_made = isinstance(value, Built) or (isinstance(value, Opaque) and isinstance(value.node, ast.Call))
             if not is_made or not is_mutable(value.node):
                 continue
@@ -325,6 +330,12 @@ class Variation:
                     else:
                         yield Cause(change)
 
+    def _shown_state(self, owner: Instance) -> Iterator[Cause]:
+        objects, methods = self._tracer.objects, text_methods(self._tracer, owner)
+        yield from (cause for method in methods for cause in self._function(method))
+        for name in () if methods else objects.fields(owner.node):
+            yield from self._writers(objects.writers(owner.node, name))
+
     def _adds_a_turn(self, grown: ast.expr) -> bool:
         growth = growth_at(grown)
         added = roles(self._tracer, growth.added) if growth and not growth.many else set()
@@ -333,14 +344,13 @@ class Variation:
     def _call(self, node: ast.Call) -> Iterator[Cause]:
         tracer = self._tracer
         callees = tracer.calls.callees(tracer.calls.invocation(node))
-        paths = [kind.path for kind in tracer.kinds.of(node.func) if isinstance(kind, Opaque)]
-        if any(_CHANGING.fullmatch(path) for path in paths):
+        if always_changes(tracer, node):
             yield Cause(node)
         yield from self._all([getattr(node.func, "value", None), *node.args, *(k.value for k in node.keywords)])
         for callee in callees:
             yield from () if decorated(callee.node, "cache", "lru_cache") else self._function(callee.node)
-        is_pure = tree.called_name(node) in _PURE_METHODS or all(_PURE.fullmatch(path) for path in paths)
-        if not callees and (not is_pure or paths == ["open"] or tree.called_name(node) in _READS_A_FILE):
+        yield from self._mutations(node) if tree.called_name(node) == "get" else ()
+        if not callees and may_change(tracer, node):
             yield Cause(node, certain=False)
 
     def _function(self, function: Callable) -> Iterator[Cause]:

@@ -58,3 +58,15 @@ def _required_body_call(body: Any, name: str = "") -> Any:
             return block
     reason = body.get("stop_reason", body.get("stopReason"))
     raise RuntimeError(f"Tool call missing (stop_reason: {reason})")
+
+
+def _skip_thinking(event: Any, skipped: Any) -> bool:
+    """Whether an event is part of thinking. Others are renumbered past it."""
+    is_start = event.type == "content_block_start"
+    if is_start and "thinking" in event.content_block.type:
+        skipped.append(event.index)
+    if getattr(event, "index", None) in skipped:
+        return True
+    if hasattr(event, "index"):
+        event.index -= len(skipped)
+    return False

@@ -14,7 +14,7 @@ from fable_migrate.analysis import tree
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.tracing.values import Const, Entry
 from fable_migrate.api.models import Can
-from fable_migrate.rewrite.code import Refusal, all_of
+from fable_migrate.rewrite.code import Refusal, all_of, ref
 from fable_migrate.rewrite.turns import Addition
 
 if TYPE_CHECKING:
@@ -212,6 +212,21 @@ class Replace:
 
     def apply(self, plan: Plan) -> None:
         plan.draft(self.node).replace(self.node, self.code)
+
+
+@dataclass(frozen=True)
+class SkipThinking:
+    """Makes a loop over a stream's events pass over those of thinking."""
+
+    loop: ast.For | ast.AsyncFor
+
+    def apply(self, plan: Plan) -> None:
+        if not plan.is_first(self):
+            return
+        draft = plan.draft(self.loop)
+        name, annotation = draft.fresh_name(self.loop, "skipped"), ": list[int]" * draft.style.is_annotated
+        draft.before(self.loop, f"{name}{annotation} = []")
+        draft.before(self.loop.body[0], f"if _skip_thinking({ref(self.loop.target)}, {name}):\n    continue")
 
 
 @dataclass(frozen=True)

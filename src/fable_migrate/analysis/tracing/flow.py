@@ -77,6 +77,10 @@ class Flow:
         found = (memo.answer(("members", h), lambda h=h: self._spread(_Step(h, (ANY,)))) for h in holders)  # type: ignore[misc]
         return list(dict.fromkeys(node for group in found for node in group))
 
+    def holders(self, origin: ast.AST) -> list[ast.expr]:
+        """Every expression that can be a container with the value directly in it."""
+        return list(self._tracer.memo.answer(("holders", origin), lambda: self._spread(_Step(origin), depth=1)))
+
     def reads_of(self, binding: ast.AST, name: str) -> list[ast.expr]:
         """The reads of a variable's value, in the files that import it too."""
         rough = self._tracer.rough
@@ -109,11 +113,11 @@ class Flow:
         is_imported = owner and any(isinstance(b, ast.alias) for b in self._tracer.reaching.all_bindings(owner, root))
         return bool(is_imported) and any(isinstance(value, Package) for value in self._tracer.kinds.of(node.value))
 
-    def _spread(self, first: _Step) -> Iterator[ast.expr]:
+    def _spread(self, first: _Step, depth: int = 0) -> Iterator[ast.expr]:
         seen = {first}
         pending = [first]
         for step in pending:
-            if not step.keys and isinstance(step.node, ast.expr):
+            if len(step.keys) == depth and isinstance(step.node, ast.expr):
                 yield step.node
             for following in self._successors(step) if len(seen) < _MAX_STEPS else ():
                 if following not in seen and len(following.keys) <= _MAX_NESTING:
@@ -332,6 +336,9 @@ class Flow:
                     else None
                 )
                 yield from self._in_attribute(cls, field, step) if field and fields else [step.inside(site, field)]
+        elif keyword and keyword.arg and name in ("replace", "_replace") and (old := [*site.args, receiver][0]):
+            for owner in (kind for kind in tracer.kinds.of(old) if isinstance(kind, Instance)):
+                yield from self._in_attribute(owner.node, keyword.arg, step)
         elif receiver and name in ("append", "add", "insert", "appendleft", "put") and node in site.args[-1:]:
             yield from self._into(receiver, step.inside(node, ANY))
         elif receiver and name in ("extend", "update") and (step.keys or (keyword and keyword.arg)):

@@ -1,0 +1,109 @@
+"""New lists that differ from the history in its earlier turns."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from itertools import permutations, takewhile
+
+from fable_migrate.analysis import tree
+from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.endings import roles
+from fable_migrate.analysis.history_edits.edit import (
+    HistoryEdit,
+    edit_at,
+    only_moves_marker,
+)
+from fable_migrate.analysis.tracing.values import Built
+from fable_migrate.analysis.variation import Variation
+
+
+def changed_copies(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """New lists that leave out some turns, or hold changed versions of them."""
+    tracer = conversation.tracer
+    for node in conversation.lists:
+        if isinstance(node, ast.ListComp) and conversation.lists[node]:
+            loop = node.generators[0]
+            if _depends_on_age(conversation, loop.target, node) and not only_moves_marker(node.elt):
+                yield edit_at(
+                    conversation, node, loop.iter, keeps_tail=False, makes_copy=True, moves_turns=bool(loop.ifs)
+                )
+    for growth in conversation.growths:
+        copier = copying_loop(tracer, growth)
+        if copier is None or not any(node in conversation.alias_set for node in ast.walk(copier.iter)):
+            continue
+        if tree.called_name(copier.iter) == "reversed" and tree.walk_body(copier, ast.Break):
+            yield edit_at(conversation, copier, growth.target, keeps_tail=True)
+        elif _depends_on_age(conversation, copier.target, copier) and not only_moves_marker(copier):
+            yield edit_at(conversation, copier, growth.target, keeps_tail=False, moves_turns=False)
+
+
+def preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """Turns that are written anew for each request, with values that change, and put before the history."""
+    tracer, variation = conversation.tracer, Variation(conversation)
+    stored_in = {node for store in conversation.stores for node in store.lists}
+
+    for node in conversation.lists:
+        if not isinstance(node, ast.List | ast.BinOp) or _holds_a_cut(conversation, node):
+            continue
+        if any(tree.contains(node, store.turn) for store in conversation.stores) or node in stored_in:
+            continue
+        parts = node.elts if isinstance(node, ast.List) else tree.operands(node)
+        head = list(takewhile(lambda part: not conversation.carries_replies(part), parts))
+        turns = [turn for part in head if len(head) < len(parts) for turn in getattr(part, "elts", [part])]
+        if any(variation.certain_causes(turn) and "system" not in roles(tracer, turn) for turn in turns):
+            yield edit_at(conversation, node, None, keeps_tail=False, makes_copy=True, moves_turns=False)
+
+
+def discarded_rounds(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """A copy of the history that takes a tool loop's turns, while the history itself takes only the last reply."""
+    used = {source for sources in conversation.lists.values() for source in sources}
+    for scratch, last in permutations(conversation.stores, 2):
+        for copy in scratch.lists if scratch.request is last.request else ():
+            is_copy = not set(conversation.lists.get(copy, ())).isdisjoint(last.lists) and copy not in last.lists
+            if is_copy and copy not in used and not scratch.is_conversion:
+                yield edit_at(conversation, copy, None, keeps_tail=False)
+
+
+def _holds_a_cut(conversation: Conversation, node: ast.expr) -> bool:
+    """A list with a slice of the history in it is a cut, and is reported as one."""
+    return any(isinstance(inner, ast.Subscript) and inner in conversation.lists for inner in ast.walk(node))
+
+
+def _depends_on_age(conversation: Conversation, target: ast.expr, loop: ast.AST) -> bool:
+    """A conversion that treats each message the same every time keeps the prefix the same."""
+    tracer = conversation.tracer
+    source = getattr(loop, "iter", None) or loop.generators[0].iter  # type: ignore[attr-defined]
+    index = target.elts[0] if isinstance(target, ast.Tuple) and "enumerate" in tree.shape(source) else None
+    uses_position = isinstance(index, ast.Name) and bool(tracer.reaching.reads(index, index.id))
+    is_part = any(isinstance(v.node, ast.Subscript) for v in tracer.values(source) if isinstance(v, Built))
+    is_changed = any(isinstance(node, ast.Dict | ast.Call) for node in ast.walk(getattr(loop, "elt", loop)))
+    is_stored = (
+        isinstance(loop, ast.ListComp)
+        and (kept := tree.assigned_target(loop)) is not None
+        and tree.same_code(getattr(kept, "value", kept) if isinstance(kept, ast.Subscript) else kept, source)
+    )
+    return (
+        uses_position
+        or (is_part and is_changed)
+        or is_stored
+        or any(isinstance(n, ast.AugAssign) for n in ast.walk(loop))
+        or _uses_changing_value(conversation, loop)
+    )
+
+
+def _uses_changing_value(conversation: Conversation, loop: ast.AST) -> bool:
+    """Whether it orders turns against, or writes into them, something from outside that changes between requests."""
+    inner = list(ast.walk(loop))
+    ordered = (
+        n for n in inner if isinstance(n, ast.Compare) and isinstance(n.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+    )
+    used = [side for test in ordered for side in (test.left, *test.comparators)]
+    used += [node.value for node in inner if isinstance(node, ast.FormattedValue)]
+    own = {node.id for node in inner if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    outside = (value for value in used if own.isdisjoint(map(tree.dotted, ast.walk(value))))
+    logs = ("print", "debug", "info", "warning")
+    sent = (
+        value for value in outside if not any(tree.called_name(above) in logs for above, _ in tree.enclosing(value))
+    )
+    return any(map(Variation(conversation).certain_causes, sent))
