@@ -1,4 +1,5 @@
 from conversations.checks import assert_blocked_until_accepted, assert_blocks, assert_left_alone
+from programs import call
 
 RULE = "keep-tail-compaction"
 WINDOW = """
@@ -154,3 +155,14 @@ def test_the_oldest_turns_unpacked_away(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_only_the_last_round_is_kept(program):
+    folder = program("""
+        task = {"role": "user", "content": "Go"}
+        log = [task]
+        for _ in range(3):
+            reply = ASK(tools=TOOLS, messages=log)
+            log = [task, {"role": "assistant", "content": reply.content}, {"role": "user", "content": results(reply)}]
+        """)
+    assert_blocks(folder, "keep-tail-compaction", replies=[call("lookup")] * 3)

@@ -204,3 +204,24 @@ def test_a_changing_value_written_into_every_turn(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocks(folder, "history-edit")
+
+
+@pytest.mark.parametrize(("repeated", "is_same"), [("question", True), ('"Find it."', False)])
+def test_a_follow_up_that_repeats_the_question(program, repeated, is_same):
+    folder = program(f"""
+        question = "Find Emma, with a tool."
+        first = ASK(tools=TOOLS, messages=[{{"role": "user", "content": question}}])
+        answered = {{"role": "user", "content": results(first)}}
+        ASK(
+            tools=TOOLS,
+            messages=[
+                {{"role": "user", "content": {repeated}}},
+                {{"role": "assistant", "content": first.content}},
+                answered,
+            ],
+        )
+        """)
+    if is_same:
+        assert_left_alone(folder, replies=[call("lookup")])
+    else:
+        assert_blocks(folder, RULE, replies=[call("lookup")])

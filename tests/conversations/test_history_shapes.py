@@ -348,3 +348,15 @@ def test_a_frozen_state_that_is_replaced(program):
         s = step(replace(s, mode="loud"), "b")
         """)
     assert_repaired(folder, "system-rebuild")
+
+
+def test_a_history_chained_to_an_opening(program):
+    folder = program("""
+        from itertools import chain
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"Turn {i}.", messages=list(chain([{"role": "user", "content": "Hello"}], log)))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")

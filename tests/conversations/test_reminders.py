@@ -225,3 +225,18 @@ def test_a_copy_that_a_method_extends(program):
         Agent().run("Go")
         """)
     assert_blocks(folder, "transient-reminder", replies=[call("lookup")] * 3)
+
+
+def test_a_note_on_a_copy_that_starts_with_examples(program):
+    folder = program("""
+        INTRO = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi."}]
+        log = []
+        for i, q in enumerate(QUESTIONS):
+            log.append({"role": "user", "content": q})
+            sent = INTRO + log
+            if i:
+                sent.append({"role": "user", "content": f"Note {q}"})
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "transient-reminder")

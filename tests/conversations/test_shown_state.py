@@ -1,6 +1,7 @@
 """Prompts and tools that show state which changes deep inside a container or an object."""
 
 from conversations.checks import assert_blocks, assert_left_alone, assert_repaired
+from programs import call
 
 
 def test_items_of_a_list_that_is_dumped(program):
@@ -132,3 +133,70 @@ def test_a_change_to_a_part_that_is_not_shown(program):
             state["seen"].append(question)
         """)
     assert_left_alone(folder)
+
+
+def test_settings_beside_the_history_in_a_session(program):
+    folder = program("""
+        sessions = {}
+        def chat(sid, q, n):
+            s = sessions.setdefault(sid, {"log": [], "prefs": {}})
+            s["prefs"]["n"] = n
+            s["log"].append({"role": "user", "content": q})
+            reply = ASK(system=f"You help. Prefs: {s['prefs']}", messages=s["log"])
+            s["log"].append({"role": "assistant", "content": reply.content})
+        chat("a", "x", 1); chat("b", "x", 1); chat("a", "y", 2)
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_tool_that_is_looked_up_by_name(program):
+    folder = program("""
+        class Agent:
+            def __init__(self):
+                self.found = 0
+            def tool_lookup(self, title):
+                self.found += 1
+                return "ok"
+            def run(self):
+                log = [{"role": "user", "content": "Go"}]
+                while True:
+                    reply = ASK(tools=TOOLS, system=f"You help.\\nFound: {self.found}", messages=log)
+                    log.append({"role": "assistant", "content": reply.content})
+                    calls = [b for b in reply.content if b.type == "tool_use"]
+                    if not calls:
+                        return
+                    for block in calls:
+                        getattr(self, "tool_" + block.name)(**block.input)
+                    log.append({"role": "user", "content": results(reply)})
+        Agent().run()
+        """)
+    assert_repaired(folder, "system-rebuild", replies=[call("lookup")] * 2)
+
+
+def test_a_context_variable(program):
+    folder = program("""
+        from contextvars import ContextVar
+        lang = ContextVar("lang", default="English")
+        log = []
+        for q in QUESTIONS[:2]:
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=f"You help. Reply in {lang.get()}.", messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            lang.set("French")
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_cache_marker_that_comes_and_goes(program):
+    folder = program("""
+        SYSTEM = [{"type": "text", "text": "You are a librarian."}]
+        log = [{"role": "user", "content": "Go"}]
+        for i in range(3):
+            SYSTEM[0].pop("cache_control", None)
+            if i:
+                SYSTEM[0].update(cache_control={"type": "ephemeral"})
+            reply = ASK(system=SYSTEM, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            log.append({"role": "user", "content": results(reply) or "More"})
+        """)
+    assert_left_alone(folder, replies=[call("lookup")] * 2)

@@ -84,12 +84,25 @@ class Conversation:
     def _holds_reply(self, node: ast.AST) -> bool:
         return any(parent(store.turn) is node for store in self.stores)
 
+    def origins(self, part: ast.expr) -> list[ast.AST]:
+        """The lists that an expression can be, and those that they are made from."""
+        found = [value.node for value in self.tracer.values(part.value if isinstance(part, ast.Starred) else part)]
+        for node in found:
+            found += (source for source in self.lists.get(node, ()) if source not in found)
+        return found
+
     def carries_replies(self, part: ast.expr) -> bool:
-        """Whether an expression is a list that replies are stored in, or is made from one."""
-        pending = [value.node for value in self.tracer.values(part.value if isinstance(part, ast.Starred) else part)]
-        for node in pending:
-            pending += (source for source in self.lists.get(node, ()) if source not in pending)
-        return any(node in pending for store in self.stores for node in store.lists)
+        origins = self.origins(part)
+        return any(node in origins for store in self.stores for node in store.lists)
+
+    def starts_with_history(self, copy: ast.expr) -> bool:
+        """Whether a list for one request has each stored turn at its own position."""
+        stored_in = {node for store in self.stores for node in store.lists}
+        for node in (node for node in self.origins(copy) if self.lists.get(node) and node not in stored_in):
+            parts = tree.parts_of_list(node)
+            if (parts and not self.carries_replies(parts[0])) or any(g.ifs for g in getattr(node, "generators", ())):
+                return False
+        return True
 
     @cached_property
     def groups(self) -> list[ast.AST]:
@@ -170,7 +183,17 @@ def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request])
         in_order = sorted({*senders, *producers}, key=lambda r: (module_of(r.site).path, tree.start(r.site)))
         conversation.requests = in_order
         conversation.stores = list(dict.fromkeys(conversation.stores))
-    return [c for c in found if c.moving and any(c.lifetime.follows_a_request(r.site) for r in c.moving)]
+    return [c for c in found if c.moving and _is_sent_again(c)]
+
+
+def _is_sent_again(conversation: Conversation) -> bool:
+    if any(conversation.lifetime.follows_a_request(request.site) for request in conversation.moving):
+        return True
+    # A list that is written anew around each reply seems to start a conversation each time.
+    anew = (s for s in conversation.stores if isinstance(parent(s.turn), ast.List) and tree.loops_around(s.turn))
+    return any(
+        option.value.node is parent(store.turn) for store in anew for option in store.request.options("messages")
+    )
 
 
 def _are_connected(store: Store) -> bool:
@@ -259,6 +282,8 @@ def _made_from(tracer: Tracer, value: Value) -> Iterator[Value]:
         sources += node.args[:1]
     elif isinstance(node, ast.Call) and (groups := _flattened(node)):
         yield from (group for whole in tracer.values(groups, frame) for group in tracer.containers.iterate(whole))
+    elif isinstance(node, ast.Call) and tree.called_name(node) == "chain":
+        sources += node.args
     elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):
         yield from tracer.before_augmenting(node, frame)
     for growth in tracer.containers.growths(node):

@@ -21,6 +21,17 @@ def unit_of(node: ast.AST) -> ast.AST:
     return tree.function_of(node) or module_of(node).source.tree
 
 
+def outlives_its_function(node: ast.AST) -> bool:
+    """An attribute, a global or a slot of a dict is still there after the function that set it returns."""
+    while isinstance(record := tree.parent(node), ast.Dict):
+        node = record
+    target = tree.assigned_target(node)
+    is_global = isinstance(target, ast.Name) and target.id in scope_of(target).declared
+    is_default = tree.called_name(tree.parent(node)) in ("setdefault", "get", "defaultdict")
+    is_stored = isinstance(target, ast.Attribute | ast.Subscript) or is_default
+    return (is_stored or is_global) and (tree.function_of(node) is not None or not isinstance(target, ast.Attribute))
+
+
 class Lifetime:
     """From where a history is made (`homes`) to its last request.
 
@@ -63,7 +74,7 @@ class Lifetime:
     def _precedes_every_request(self, home: ast.AST) -> bool:
         """A method that always begins with `self.history = [...]` holds a conversation of its own each time."""
         function = tree.function_of(home)
-        is_slot = isinstance(home, ast.List) and self._outlives_its_function(home) and tree.assigned_target(home)
+        is_slot = isinstance(home, ast.List) and outlives_its_function(home) and tree.assigned_target(home)
         if not (function and is_slot) or tree.guards(home) or self._is_set_up(home):
             return False
         whole = (chain for request in self.requests for chain in self.chains(request) if self._is_whole(chain))
@@ -79,27 +90,14 @@ class Lifetime:
 
     def _start_of(self, home: ast.AST) -> ast.AST | None:
         chains = self.chains(home)
-        if self._outlives_its_function(home):
+        if outlives_its_function(home):
             # An object's history begins where the object is made. Any other slot may be older than any call.
             chains = chains[1:] if self._is_set_up(home) else []
-        covering = (chain[0] for chain in chains if not self._outlives_its_function(chain[0]))
+        covering = (chain[0] for chain in chains if not outlives_its_function(chain[0]))
         return next((n for n in covering if all(self._from(unit_of(n), request) for request in self.requests)), None)
 
     def _is_fresh(self, home: ast.AST) -> bool:
         return tree.called_name(home) in ("list", "deque", "copy") or tree.dotted(home) == "list"
-
-    def _outlives_its_function(self, node: ast.AST) -> bool:
-        """An attribute, a global or a slot of a dict is still there after the function that set it returns."""
-        target = tree.assigned_target(node)
-        is_global = isinstance(target, ast.Name) and target.id in scope_of(target).declared
-        is_stored = isinstance(target, ast.Attribute | ast.Subscript) or tree.called_name(tree.parent(node)) in (
-            "setdefault",
-            "get",
-            "defaultdict",
-        )
-        return (is_stored or is_global) and (
-            tree.function_of(node) is not None or not isinstance(target, ast.Attribute)
-        )
 
     def _from(self, unit: ast.AST, node: ast.AST) -> list[Chain]:
         return [chain for chain in self.chains(node) if unit_of(chain[0]) is unit]
@@ -139,7 +137,8 @@ class Lifetime:
         if function is None or is_before_start or self._runs_only_in_set_up(node):
             return False
         is_local = self.start in self.homes and tree.function_of(self.start) is not None
-        return not is_local or bool(function.decorator_list or self._tracer.calls.references(function))
+        is_named = function.decorator_list or self._tracer.calls.references(function)
+        return not is_local or bool(is_named) or _looks_up_by_name(function)
 
     def _comes_after(self, chain: Chain, request: Chain) -> bool:
         for node, sent in zip(chain, request, strict=False):
@@ -175,3 +174,11 @@ class Lifetime:
 
     def encloses_a_request(self, loop: ast.AST) -> bool:
         return loop in self.sending and self.repeats(loop)
+
+
+def _looks_up_by_name(function: Def) -> bool:
+    """Whether the function's file picks what to call by a computed name, as when it runs a tool."""
+    module = module_of(function)
+    calls = (call for call in map(tree.parent, module.named("getattr")) if isinstance(call, ast.Call))
+    is_computed = any(not isinstance(name, ast.Constant) for call in calls for name in call.args[1:2])
+    return is_computed or bool(module.named("globals"))

@@ -11,7 +11,7 @@ from fable_migrate.analysis.tree import parent
 
 MUTATORS = frozenset(
     {"append", "appendleft", "extend", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse"}
-    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "subtract", "setdefault"}
+    | {"add", "discard", "update", "difference_update", "symmetric_difference_update", "subtract", "setdefault", "set"}
 )
 _TEXT_METHODS = frozenset(dir(str)) - {"split", "splitlines"}
 
@@ -39,7 +39,8 @@ def mutation_of(alias: ast.expr, key: object) -> ast.AST | None:
         return alias
     name, call = tree.method_call(alias) or ("", None)
     keeps_position = isinstance(key, int) and key >= 0 and name in ("append", "extend")
-    return call if name in MUTATORS and not keeps_position else None
+    named = [*map(tree.literal, call.args[:1]), *(keyword.arg for keyword in call.keywords)] if call else []
+    return call if name in MUTATORS and not keeps_position and named != ["cache_control"] else None
 
 
 def is_lazy(writer: ast.AST) -> bool:

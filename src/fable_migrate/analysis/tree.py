@@ -305,3 +305,8 @@ def turns_away(block: list[ast.stmt]) -> bool:
         isinstance(last, ast.Return) and last.value is not None and not re.search("(?i)error|invalid", shape(last))
     )
     return always_exits(block) and not has_result and not isinstance(last, ast.Continue | ast.Break)
+
+
+def parts_of_list(node: ast.AST) -> list[ast.expr]:
+    """The elements of a list display, or the terms of a sum."""
+    return node.elts if isinstance(node, ast.List) else operands(node) if isinstance(node, ast.BinOp) else []

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.boundaries import history_keys, resetting_blocks
 from fable_migrate.analysis.contents import is_used_whole, replacing_calls, setattr_calls, text_methods, with_parts
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.libraries import always_changes, may_change
-from fable_migrate.analysis.lifetime import Lifetime
-from fable_migrate.analysis.mutations import clears, is_lazy, is_mutable, mutation_of
+from fable_migrate.analysis.lifetime import Lifetime, outlives_its_function
+from fable_migrate.analysis.mutations import is_lazy, is_mutable, mutation_of
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
 from fable_migrate.analysis.tracing.containers import growth_at
-from fable_migrate.analysis.tracing.values import Built, Class, Entry, Instance, Invocation, Opaque, Package
+from fable_migrate.analysis.tracing.values import Built, Class, Const, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
 _MOST_EXPRESSIONS = 500
@@ -152,28 +153,11 @@ class Variation:
 
     @cached_property
     def _history_keys(self) -> set[ast.AST]:
-        aliases = self.conversation.aliases
-        keys = [alias.slice for alias in aliases if isinstance(alias, ast.Subscript)]
-        keys += [
-            key
-            for a in aliases
-            if isinstance(a, ast.Call) and tree.called_name(a) in ("get", "setdefault")
-            for key in a.args[:1]
-        ]
-        return {binding for key in keys if isinstance(key, ast.Name) for binding in self._tracer.reaching.bindings(key)}
+        return history_keys(self.conversation)
 
     @cached_property
     def _resetting_blocks(self) -> set[ast.stmt]:
-        """The first statement of each block that starts the history afresh and sends nothing."""
-        cleared = filter(clears, self.conversation.aliases)
-        slots = (alias for alias in self.conversation.aliases if isinstance(alias, ast.Attribute))
-        emptied = {v.node for slot in slots for v in self._tracer.values(slot) if getattr(v.node, "elts", None) == []}
-        names = (a for a in self.conversation.aliases if isinstance(a, ast.Name) and isinstance(a.ctx, ast.Load))
-        rebound = (tree.assigned_value(binding) for name in names for binding in self._tracer.reaching.bindings(name))
-        emptied |= {value for value in rebound if isinstance(value, ast.List) and not value.elts}
-        blocks = (tree.block_of(tree.statement_of(reset)) for reset in (*self._lifetime.homes, *cleared, *emptied))
-        quiet = (block[0] for block in blocks if self._lifetime.sending.isdisjoint(block))
-        return {first for first in quiet if not isinstance(parent(first), tree.Loop | ast.Module)}
+        return resetting_blocks(self.conversation, self._lifetime)
 
     def _bindings(self, bindings: list[ast.AST]) -> Iterator[Cause]:
         repeated = [b for b in bindings if isinstance(b, ast.arg) or self._changes_midway(b)]
@@ -238,9 +222,13 @@ class Variation:
 
     def _parameter(self, parameter: ast.arg) -> Iterator[Cause]:
         function = owner_of(parameter)
-        if is_receiver(parameter) or function in self._entered or parameter in self._seen:
+        if function in self._entered or parameter in self._seen:
             return
         self._seen.add(parameter)
+        if is_receiver(parameter):
+            sharing = (call for call, _ in self._tracer.calls.callers(function) if self._hands_over_history(call))
+            yield from self._of_arguments([(c, c.func.value) for c in sharing if isinstance(c.func, ast.Attribute)])
+            return
         start = self._lifetime.start
         if start in self._lifetime.homes and start and tree.function_of(start) is function and not tree.guards(start):
             return  # Each call has a history of its own.
@@ -254,24 +242,34 @@ class Variation:
             (call, argument_for(parameter, callee, call) or _starred(call) or default_of(parameter))
             for call, callee in ours
         ]
-        repeated = [(call, value) for call, value in given if self._lifetime.follows_a_request(call.node)]
-        if repeated and len({self._identity(value) for _, value in given}) > 1:
-            first = self._identity(given[0][1])
-            yield Cause(next(value or call.node for call, value in given if self._identity(value) != first))
         own_reads = set(self._tracer.reaching.reads(parameter, parameter.arg))
-        for value in filter(None, (value for _, value in repeated)):
+        for call, value in given:
             # `depth + 1` in a call of the function to itself.
-            yield from [Cause(value)] if value not in own_reads and not own_reads.isdisjoint(ast.walk(value)) else []
-        yield from self._all(value for _, value in repeated)
+            is_derived = value and value not in own_reads and not own_reads.isdisjoint(ast.walk(value))
+            yield from [Cause(value)] if value and is_derived and self._lifetime.follows_a_request(call.node) else []
+        yield from self._of_arguments(given)
+
+    def _of_arguments(self, given: Sequence[tuple[Invocation, ast.expr | None]]) -> Iterator[Cause]:
+        repeated = [value for call, value in given if self._lifetime.follows_a_request(call.node)]
+        first: dict[ast.AST | None, object] = {}
+        for call, value in given if repeated else ():
+            # Calls that are handed different histories belong to different conversations.
+            handed = [
+                part for part in (*call.args, *(k.value for k in call.keywords)) if part in self.conversation.alias_set
+            ]
+            histories: list[ast.AST | None] = [origin for part in handed for origin in self.conversation.origins(part)]
+            own = self._identity(value, tells_objects_apart=bool(histories))
+            if any(first.setdefault(history, own) != own for history in histories or [None]):
+                yield Cause(value or call.node)
+        yield from self._all(repeated)
 
     def _hands_over_history(self, call: Invocation) -> bool:
         return any(given in self.conversation.alias_set for given in (*call.args, *(k.value for k in call.keywords)))
 
-    def _identity(self, node: ast.expr | None) -> object:
-        if node is None:
-            return None
-        values = self._tracer.values(node)
-        return frozenset(getattr(value, "value", None) or ast.dump(value.node) for value in values)
+    def _identity(self, node: ast.expr | None, *, tells_objects_apart: bool = False) -> object:
+        values = self._tracer.values(node) if node else ()
+        made = (v.call.node if tells_objects_apart and isinstance(v, Instance) and v.call else v.node for v in values)
+        return frozenset(getattr(value, "value", None) or ast.dump(at) for value, at in zip(values, made, strict=True))
 
     def _attribute(self, node: ast.Attribute) -> Iterator[Cause]:
         tracer = self._tracer
@@ -290,7 +288,9 @@ class Variation:
                 writers = tracer.outside.same_slot(node, ast.Store)
             yield from self._writers(writers)
         yield from self._mutations(node)
-        yield from self._causes(node.value)
+        values = tracer.values(node)
+        is_shared = len(values) == 1 and isinstance(values[0], Const | Built) and not tree.function_of(values[0].node)
+        yield from () if is_shared else self._causes(node.value)
 
     def _writers(self, writers: Iterable[ast.AST]) -> Iterator[Cause]:
         for writer in writers:
@@ -316,9 +316,7 @@ class Variation:
             is_made = isinstance(value, Built) or (isinstance(value, Opaque) and isinstance(value.node, ast.Call))
             if not is_made or not is_mutable(value.node):
                 continue
-            is_rebuilt = self._changes_midway(value.node) and isinstance(
-                tree.assigned_target(value.node), ast.Name | None
-            )
+            is_rebuilt = self._changes_midway(value.node) and not outlives_its_function(value.node)
             for alias in self._tracer.flow.aliases(value.node):
                 change = mutation_of(alias, wanted)
                 if self._lifts_system_entries and self._adds_a_turn(alias):

@@ -105,6 +105,7 @@ class Turn:
                 isinstance(copy, ast.Name)
                 and is_visible(tracer, copy, store.turn)
                 and not tree.same_code(copy, history)
+                and conversation.starts_with_history(copy)
             ):
                 code = f"{ref(history)}.extend({ref(copy)}[len({ref(history)}) :])"
             elif (

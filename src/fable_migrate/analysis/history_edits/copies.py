@@ -14,6 +14,8 @@ from fable_migrate.analysis.history_edits.edit import (
     edit_at,
     only_moves_marker,
 )
+from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.variation import Variation
 
@@ -48,7 +50,7 @@ def preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
             continue
         if any(tree.contains(node, store.turn) for store in conversation.stores) or node in stored_in:
             continue
-        parts = node.elts if isinstance(node, ast.List) else tree.operands(node)
+        parts = tree.parts_of_list(node)
         head = list(takewhile(lambda part: not conversation.carries_replies(part), parts))
         turns = [turn for part in head if len(head) < len(parts) for turn in getattr(part, "elts", [part])]
         if any(variation.certain_causes(turn) and "system" not in roles(tracer, turn) for turn in turns):
@@ -63,6 +65,47 @@ def discarded_rounds(conversation: Conversation) -> Iterator[HistoryEdit]:
             is_copy = not set(conversation.lists.get(copy, ())).isdisjoint(last.lists) and copy not in last.lists
             if is_copy and copy not in used and not scratch.is_conversion:
                 yield edit_at(conversation, copy, None, keeps_tail=False)
+
+
+def written_anew(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """A list that holds the newest reply after other turns than those that the reply answered."""
+    tracer = conversation.tracer
+    for store in conversation.stores:
+        whole = tree.whole_list(store.turn)
+        turns = [turn for part in tree.parts_of_list(whole) for turn in getattr(part, "elts", [part])]
+        before = [turn for turn in turns if tree.start(turn) < tree.start(store.turn)]
+        sent = [option.value.node for option in store.request.options("messages")]
+        if whole in sent:
+            rest = (t for t in before if conversation.carries_replies(t) and not _is_fixed_head(t))
+            if store.turn in turns and not any(rest) and _runs_thrice(conversation, store.request.site):
+                yield edit_at(conversation, whole, None, keeps_tail=True, makes_copy=True)
+        elif whole in conversation.lists and len(sent) == 1 and unit_of(sent[0]) is unit_of(whole):
+            pairs = zip(getattr(sent[0], "elts", []), before, strict=False)
+            texts = ((_words(tracer, old), _words(tracer, new)) for old, new in pairs)
+            if any(old and new and old.isdisjoint(new) for old, new in texts):
+                yield edit_at(conversation, whole, None, keeps_tail=False, makes_copy=True, moves_turns=False)
+
+
+def _is_fixed_head(part: ast.expr) -> bool:
+    """`history[0]` or `history[:1]`."""
+    index = getattr(part.value if isinstance(part, ast.Starred) else part, "slice", None)
+    end = tree.literal(index.upper) if isinstance(index, ast.Slice) and not index.lower else None
+    return isinstance(end, int) and end > 0
+
+
+def _runs_thrice(conversation: Conversation, request: ast.Call) -> bool:
+    """The second request still repeats what the first one sent."""
+    rounds = [getattr(loop, "iter", None) for loop in tree.loops_around(request)[:1]]
+    counts = [call.args for call in rounds if isinstance(call, ast.Call) and tree.called_name(call) == "range"]
+    return not any(len(args) == 1 and conversation.tracer.constant(args[0]) in (1, 2) for args in counts)
+
+
+def _words(tracer: Tracer, turn: ast.expr) -> set[str]:
+    """The spellings of a turn's text. Empty if it is no plain text."""
+    entries = [entry for value in tracer.values(turn) for entry in tracer.containers.field(value, "content")]
+    values = [value for entry in entries for value in tracer.values(entry.value, entry.frame)]
+    is_text = all(isinstance(value.node, ast.Constant | ast.JoinedStr | ast.arg) for value in values)
+    return {tree.shape(value.node) for value in values} if is_text else set()
 
 
 def _holds_a_cut(conversation: Conversation, node: ast.expr) -> bool:
