@@ -10,6 +10,7 @@ from fable_migrate.analysis import tree
 from fable_migrate.analysis.amounts import least
 from fable_migrate.analysis.request import Option, Request
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.thinking import is_new_to_thinking
 from fable_migrate.analysis.tracing.values import Const
 from fable_migrate.api.models import Can
 from fable_migrate.diagnosis import Diagnosis
@@ -28,7 +29,7 @@ _PING = 64
 
 def check(survey: Survey) -> Iterator[Diagnosis]:
     for request in survey.requests:
-        floor = ROOMY if _is_new_to_thinking(request) else _TOO_SMALL
+        floor = ROOMY if is_new_to_thinking(request) else _TOO_SMALL
         caps = [(option, least(request.tracer, option.value)) for option in request.options("max_tokens")]
         low = [(option, cap) for option, cap in caps if cap and cap < floor and not _is_ping(request, option, cap)]
         by_arm = defaultdict(list)
@@ -59,13 +60,6 @@ def _widest_low_arm(option: Option, low: list[ast.expr]) -> ast.expr:
     """`256 if brief else 2048` is raised as a whole."""
     arms = tree.arms(option.entry.value)
     return option.entry.value if all(arm in low and isinstance(arm, ast.Constant) for arm in arms) else option.arm
-
-
-def _is_new_to_thinking(request: Request) -> bool:
-    if request.typed("thinking", "disabled", "between_tools") or request.typed("tool_choice", "any", "tool"):
-        return True
-    thinks = request.only("thinking") and all(option.is_sent for option in request.options("thinking"))
-    return not thinks and any(not selection.id.model.thinks_by_default for selection in request.models.moving)
 
 
 def _is_ping(request: Request, option: Option, cap: int) -> bool:

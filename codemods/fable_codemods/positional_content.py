@@ -6,25 +6,20 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.block_reads import (
-    TOOL_FIELDS,
-    early_stops,
-    fields_read,
-    is_guarded,
-    unchecked_events,
-    unchecked_loops,
-)
+from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, misled_loops, unchecked_loops
 from fable_migrate.analysis.converters import failing_conversions
+from fable_migrate.analysis.event_reads import UncheckedRead, early_stops, unchecked_events
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, source_text
 from fable_migrate.analysis.survey import Survey
+from fable_migrate.analysis.thinking import assistant_turns
 from fable_migrate.analysis.tool_choices import forced_options, has_rivals, required_name
 from fable_migrate.analysis.tree import parent
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import conjunct, quoted, ref
 from fable_migrate.rewrite.gates import is_visible
-from fable_migrate.rewrite.intents import Intent, Replace
+from fable_migrate.rewrite.intents import AddStatement, Intent, Refuse, Replace
 from fable_migrate.rule import Example, Rule
 
 _TITLE = "The reply is read by position"
@@ -70,7 +65,8 @@ def _positions(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
         yield from (
             _without_thinking(request, content)
             for content in contents
-            if _counts_blocks(content, any(_index(c) != -1 for c, _ in picks))
+            if _takes_by_position(request, content, contents)
+            or _counts_blocks(content, any(_index(c) != -1 for c, _ in picks))
         )
 
 
@@ -123,6 +119,29 @@ def _expects_thinking(pick: ast.Subscript) -> bool:
         and (isinstance(test, ast.Compare) or tree.called_name(test) in ("hasattr", "isinstance"))
         and "thinking" in tree.shape(test).lower()
     )
+
+
+def _takes_by_position(request: Request, content: ast.expr, contents: list[ast.expr]) -> bool:
+    """A sequence pattern, the first few blocks, `pop(0)`, or a loop over the positions."""
+    above, (name, call) = parent(content), tree.method_call(content) or ("", None)
+    if isinstance(above, ast.Match):
+        return any(getattr(case.pattern, "patterns", None) for case in above.cases) and "hinking" not in tree.shape(
+            above
+        )
+    if call:
+        return name == "pop" and [*map(tree.literal, call.args)] == [0] and not _is_stored(request)
+    if isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Slice):
+        return not above.slice.lower and tree.literal(above.slice.upper) in (1, 2) and not _is_stored(request)
+    picks = (pick for other in contents if isinstance(pick := parent(other), ast.Subscript))
+    counted = [pick for pick in picks if isinstance(pick.slice, ast.Name) and tree.loops_around(pick)]
+    has_types = any("type" in fields_read(request.tracer, pick) for pick in counted)
+    is_bound = tree.called_name(above) == "len" and tree.called_name(parent(above or content)) == "range"
+    is_read = any(fields_read(request.tracer, pick) & {"text", *TOOL_FIELDS} for pick in counted)
+    return is_read and not has_types and (is_bound or above in counted) and not _is_stored(request)
+
+
+def _is_stored(request: Request) -> bool:
+    return bool(assistant_turns(request.tracer, request.reply))
 
 
 def _counts_blocks(content: ast.expr, has_picks: bool) -> bool:
@@ -181,7 +200,8 @@ def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast
 
 def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
     kept_by_replay_rule = [conversion.loop.iter for conversion in failing_conversions(request)]
-    return (_without_thinking(request, c) for c in unchecked_loops(request.reply) if c not in kept_by_replay_rule)
+    contents = (*unchecked_loops(request.tracer, request.reply), *misled_loops(request))
+    return (_without_thinking(request, content) for content in contents if content not in kept_by_replay_rule)
 
 
 def _stops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
@@ -189,7 +209,11 @@ def _stops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
 
 
 def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
-    for test, part, expected in unchecked_events(request):
+    for read in unchecked_events(request):
+        test, part, expected = read.test, read.part, read.expected
+        if test is None:
+            yield part, _pass_over(request, read)
+            continue
         kind = f"{ref(part)}.type" if isinstance(part, ast.Attribute) else f'{ref(part)}["type"]'
         check = f'{kind} == "{expected}"' if expected else f'"text" in {ref(part)}'
         indexes = [
@@ -198,6 +222,19 @@ def _deltas(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
             if isinstance(n, ast.Compare) and (tree.field_read(n.left) or [0, ""])[1] == "index"
         ]
         yield part, Replace(indexes[0], check) if indexes else Replace(test, f"{conjunct(test)} and {check}")
+
+
+def _pass_over(request: Request, read: UncheckedRead) -> Intent:
+    """Ends the handling of a thinking event just before the read that would fail."""
+    part, statement, function = read.part, tree.statement_of(read.part), tree.function_of(read.part)
+    is_object = isinstance((tree.read_from(part) or [None])[0], ast.Attribute)
+    kind = f"{ref(part)}.type" if is_object else f'{ref(part)}["type"]'
+    test = f'{kind} in ("thinking_delta", "signature_delta")' if "delta" in read.expected else f'"thinking" in {kind}'
+    loops = tree.loops_around(part)
+    is_inner = any(tree.contains(statement, guard) for guard, _ in tree.guards(part))
+    if is_inner or (not loops and (function is None or request.tracer.results.returned(function))):
+        return Refuse("the read is part of a larger expression or result", part)
+    return AddStatement(statement, f"if {test}:\n    {'continue' if loops else 'return'}", before=True)
 
 
 RULE = Rule(

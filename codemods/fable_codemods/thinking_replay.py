@@ -15,7 +15,6 @@ from fable_migrate.analysis.converters import (
     partial_dumps,
     raises_on_thinking,
     sole_element,
-    stored_conversions,
     target_list,
 )
 from fable_migrate.analysis.request import Request
@@ -29,7 +28,7 @@ from fable_migrate.analysis.streams import (
     streamed_blocks,
 )
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, turns_holding
+from fable_migrate.analysis.thinking import Conversion, assistant_turns, joined_lists, stored_conversions, turns_holding
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
 from fable_migrate.rewrite.code import ref
@@ -154,7 +153,7 @@ def _streams(request: Request) -> Iterator[Diagnosis]:
             "Pass over the events of thinking blocks, or collect those too.",
             (request,),
             tuple(map(SkipThinking, loops)) or (Refuse("no plain loop over the SDK's events was found"),),
-            note=_not_sent_back(request, place) if request.written("tools") else None,
+            note=_not_sent_back(request, place) if request.written("tools") and not request.reply.contents else None,
         )
 
 

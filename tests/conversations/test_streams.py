@@ -115,3 +115,66 @@ def test_a_stream_without_the_required_call_raises(program):
         """)
     assert_repaired(folder, "forced-tool-choice")
     assert "Tool call missing (stop_reason: end_turn)" in run_program(folder, skip_calls=1).stderr
+
+
+def test_the_text_of_each_finished_block(program):
+    folder = program("""
+        chat = [{"role": "user", "content": "Go"}]
+        with client.messages.stream(model=MODEL, max_tokens=16000, messages=chat) as s:
+            for e in s:
+                if e.type == "content_block_stop":
+                    print(e.content_block.text)
+        """)
+    assert_repaired(folder, "positional-content")
+
+
+def test_events_told_apart_by_match(program):
+    folder = program("""
+        for e in ASK(messages=[{"role": "user", "content": "Go"}], stream=True):
+            match e.type:
+                case "content_block_delta":
+                    print(e.delta.text)
+        """)
+    assert_repaired(folder, "positional-content")
+
+
+def test_events_told_apart_by_class(program):
+    folder = program("""
+        from anthropic.types import RawContentBlockDeltaEvent
+        for e in ASK(messages=[{"role": "user", "content": "Go"}], stream=True):
+            if isinstance(e, RawContentBlockDeltaEvent):
+                print(e.delta.text)
+        """)
+    assert_repaired(folder, "positional-content")
+
+
+def test_other_events_skipped_early(program):
+    folder = program("""
+        for e in ASK(messages=[{"role": "user", "content": "Go"}], stream=True):
+            if e.type != "content_block_delta":
+                continue
+            print(e.delta.text)
+        """)
+    assert_repaired(folder, "positional-content")
+
+
+def test_a_delta_in_a_variable(program):
+    folder = program("""
+        for e in ASK(messages=[{"role": "user", "content": "Go"}], stream=True):
+            if e.type == "content_block_delta":
+                d = e.delta
+                print(d.text)
+        """)
+    assert_repaired(folder, "positional-content")
+
+
+def test_every_other_delta_taken_for_json(program):
+    folder = program("""
+        for e in ASK(messages=[{"role": "user", "content": "Go"}], stream=True):
+            if e.type == "content_block_delta":
+                if e.delta.type == "text_delta":
+                    print(e.delta.text)
+                else:
+                    print(e.delta.partial_json)
+        """)
+    assert_repaired(folder, "positional-content")

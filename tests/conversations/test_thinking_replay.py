@@ -143,3 +143,23 @@ def test_a_copy_of_listed_keys(program):
             log.append({"role": "user", "content": results(reply) or "More"})
         """)
     assert_repaired(folder, "thinking-replay", replies=[call("lookup")] * 2)
+
+
+def test_a_loop_over_every_stored_block_keeps_the_thinking(program):
+    folder = program("""
+        def count_results(log):
+            others = []
+            for turn in log[1:]:
+                for block in turn["content"]:
+                    if isinstance(block, dict):
+                        print("result")
+                    else:
+                        others.append(block)
+
+        log = [{"role": "user", "content": "Go"}]
+        for _ in range(2):
+            reply = ASK(tools=TOOLS, messages=log)
+            log += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results(reply)}]
+            count_results(log)
+        """)
+    assert_left_alone(folder, replies=[call("lookup")] * 2)

@@ -114,3 +114,33 @@ def test_a_stream_is_read_past_the_end_of_the_thinking(tmp_path):
             print(getattr(getattr(event, "delta", None), "text", ""), end="")
     """
     assert moved(tmp_path, joined(STREAM, read)).after.stdout
+
+
+@cases(
+    "read",
+    sequence_pattern="match reply.content:\n    case [block]:\n        print(block.text)",
+    popped="print(reply.content.pop(0).text)",
+    first_few="print([block.text for block in reply.content[:1]])",
+    next_of_all='print(next(getattr(block, "text", "") for block in reply.content))',
+    str_otherwise='print("".join(b.text if hasattr(b, "text") else str(b) for b in reply.content))',
+    empty_line='print("\\n".join(getattr(block, "text", "") for block in reply.content))',
+    else_branch='for b in reply.content:\n    if b.type == "text":\n        pass\n    else:\n        print("call")',
+    all_text='print(all(block.type == "text" for block in reply.content))',
+    not_text='calls = [block for block in reply.content if block.type != "text"]\nprint([call.name for call in calls])',
+    asserted='for block in reply.content:\n    assert block.type == "text"',
+    enumerated="for number, block in enumerate(reply.content):\n    print(number, block.text)",
+    by_range="for number in range(len(reply.content)):\n    print(reply.content[number].text)",
+)
+def test_code_that_takes_every_block_for_part_of_the_answer(tmp_path, read):
+    moved(tmp_path, joined(request(), read))
+
+
+@cases(
+    "read",
+    joined_without_a_gap='print("".join(getattr(block, "text", "") for block in reply.content))',
+    any_call='print(any(block.type == "tool_use" for block in reply.content))',
+    filtered='print("\\n".join(block.text for block in reply.content if hasattr(block, "text")))',
+    checked_by_number='for n, b in enumerate(reply.content):\n    if b.type == "text":\n        print(b.text)',
+)
+def test_code_that_thinking_does_not_disturb_stays(tmp_path, read):
+    assert not moved(tmp_path, joined(request(), read)).findings("positional-content")

@@ -1,4 +1,4 @@
-"""How code reads a reply's blocks and stream events, and whether it checks their type first."""
+"""How code reads a reply's blocks, and whether it checks their type first."""
 
 from __future__ import annotations
 
@@ -7,23 +7,26 @@ import re
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.evaluation import Record, assuming
-from fable_migrate.analysis.replies import Reply, thinking_block
+from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
+from fable_migrate.analysis.thinking import conversions, is_new_to_thinking, stored_conversions, turns_holding
+from fable_migrate.analysis.tracing.containers import growth_adding
 from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Built, Const
 from fable_migrate.analysis.tree import parent
 
 TOOL_FIELDS = frozenset({"input", "name", "id", "toolUse"})
+_LOGS = re.compile(r"(?i)^[\w.]*(?:log|debug|warn)")
 
 
 def fields_read(tracer: Tracer, block: ast.expr) -> set[object]:
     return {read[1] for read in map(tree.read_from, tracer.flow.aliases(block)) if read}
 
 
-def _is_strict_read(reader: ast.expr) -> bool:
+def can_fail(reader: ast.expr) -> bool:
     """`.get` and `getattr` with a default do not fail on a block that lacks the field."""
-    return not isinstance(reader, ast.Call)
+    return not isinstance(reader, ast.Call) and not _is_caught(reader)
 
 
 def _is_caught(node: ast.AST) -> bool:
@@ -46,16 +49,29 @@ def is_guarded(request: Request, content: ast.expr, pick: ast.Subscript) -> bool
     return any(node is not content and node in request.reply.content_set for test in tests for node in ast.walk(test))
 
 
-def unchecked_loops(reply: Reply) -> Iterator[ast.expr]:
-    """The contents looped over by code that would fail on a thinking block."""
+def unchecked_loops(tracer: Tracer, reply: Reply) -> Iterator[ast.expr]:
+    """The contents looped over by code that would fail on a thinking block, there or in a list made from it."""
     for loop, target in reply.loops():
-        blocks = reply.block_uses(target)
-        reads = [read[0] for block in blocks if (read := tree.read_from(block)) and read[1] in ("text", *TOOL_FIELDS)]
-        exposed = (
-            r for r in reads if _is_strict_read(r) and not _is_caught(r) and reply.thinking_passes(r, blocks) is True
-        )
-        if any(not _has_other_guard(read) for read in exposed):
+        if _fails_on_thinking(reply, target):
             yield loop.iter
+    for content in reply.contents:
+        above = parent(content) or content
+        if tree.called_name(above) == "enumerate":
+            pair = getattr(getattr(parent(above), "target", None), "elts", [])
+            yield from [content] if any(_fails_on_thinking(reply, block) for block in pair[1:]) else []
+        elif isinstance(above, ast.Call) and tree.called_name(above) == "map":
+            yield from [content] if re.search(r"getter\('text'\)", tree.shape(above.args[0])) else []
+    for kept in conversions(tracer, reply):
+        lists = tracer.flow.all_aliases(kept.results) if set(kept.outputs) & set(kept.blocks) else []
+        if not turns_holding(lists) and any(_fails_on_thinking(reply, target) for _, target in reply.loops(lists)):
+            yield kept.loop.iter
+
+
+def _fails_on_thinking(reply: Reply, target: ast.expr) -> bool:
+    blocks = reply.block_uses(target)
+    reads = [read[0] for block in blocks if (read := tree.read_from(block)) and read[1] in ("text", *TOOL_FIELDS)]
+    exposed = (read for read in reads if can_fail(read) and reply.thinking_passes(read, blocks) is True)
+    return any(not _has_other_guard(read) for read in exposed)
 
 
 def _has_other_guard(read: ast.expr) -> bool:
@@ -63,53 +79,37 @@ def _has_other_guard(read: ast.expr) -> bool:
     return any("isinstance" in source_text(test) and "dict" in source_text(test) for test, _ in tree.guards(read))
 
 
-_THINKING_EVENTS = (
-    ("content_block_delta", "delta", Record(type="signature_delta", signature="signed")),
-    ("content_block_start", "content_block", thinking_block()),
-)
-_TYPE_THAT_HAS: dict[str, dict[object, str]] = {
-    "delta": {"text": "text_delta", "partial_json": "input_json_delta"},
-    "content_block": {"text": "text", "name": "tool_use", "id": "tool_use", "input": "tool_use"},
-}
+def misled_loops(request: Request) -> Iterator[ast.expr]:
+    """The contents looped over by code that never saw thinking, and would run but give another result."""
+    if not is_new_to_thinking(request):
+        return
+    stored = [conversion.loop for conversion in stored_conversions(request)]
+    for loop, target in request.reply.loops():
+        whole = parent(loop) if isinstance(loop, ast.comprehension) else loop
+        blocks = request.reply.block_uses(target)
+        # A loop that also meets the program's own turns, or passes blocks on, may be what keeps the thinking.
+        is_reply_only = not any(isinstance(value, Built | Const) for value in request.tracer.values(loop.iter))
+        is_passed_on = loop in stored or any(map(growth_adding, blocks))
+        if whole and is_reply_only and not is_passed_on and "thinking" not in source_text(whole).lower():
+            yield from [loop.iter] if _is_misled(request.reply, whole, blocks) else []
 
 
-def unchecked_events(request: Request) -> Iterator[tuple[ast.expr, ast.expr, str]]:
-    """Each test that lets a stream's thinking through to a read, the part read, and the type that the read expects."""
-    flow, events = request.tracer.flow, request.events
-    for kind, field, thinking in _THINKING_EVENTS:
-        evaluator = assuming(request.tracer, events, Record({"type": kind, "index": 0, field: thinking}))
-        for part in (read[0] for read in map(tree.read_from, events) if read and read[1] == field):
-            expected = _TYPE_THAT_HAS[field].get(_key_read(part))
-            if expected and (test := _lets_through(part, kind)) and evaluator.passes(tree.guards(part)) is True:
-                yield test, part, expected
-    for part in flow.fields(flow.fields(events, "contentBlockDelta"), "delta"):
-        is_unchecked = _key_read(part) == "text" and not any("text" in tree.shape(t) for t, _ in tree.guards(part))
-        if is_unchecked and (test := _lets_through(part, "contentBlockDelta")):
-            yield test, part, ""
+def _is_misled(reply: Reply, loop: ast.AST, blocks: list[ast.expr]) -> bool:
+    def is_reached(node: ast.AST) -> bool:
+        return reply.thinking_passes(node, blocks) is True
 
-
-def early_stops(request: Request) -> Iterator[ast.expr]:
-    """Each `"content_block_stop"` that ends the reading of a stream, which the end of thinking now does too."""
-    stop = Record(type="content_block_stop", index=0, content_block=thinking_block())
-    evaluator = assuming(request.tracer, request.events, stop)
-    for test in map(parent, request.tracer.flow.fields(request.events, "type")):
-        branch = parent(test) if test else None
-        is_stop = isinstance(test, ast.Compare) and tree.literal(test.comparators[0]) == "content_block_stop"
-        exit_ = branch.body[0] if is_stop and isinstance(branch, ast.If) else None
-        if (
-            isinstance(exit_, ast.Break | ast.Return)
-            and tree.loops_around(exit_)
-            and evaluator.passes(tree.guards(exit_))
-        ):
-            yield from getattr(test, "comparators", ())
-
-
-def _key_read(part: ast.expr) -> object:
-    """The field that is read from it in a way that fails if there is none."""
-    reader = tree.read_from(part)
-    return reader[1] if reader and _is_strict_read(reader[0]) and tree.is_plain(part) and not _is_caught(part) else None
-
-
-def _lets_through(part: ast.expr, kind: str) -> ast.expr | None:
-    tests = (test for test, wanted in tree.guards(part) if wanted and isinstance(parent(test), ast.If))
-    return next((test for test in tests if kind in source_text(test) and not isinstance(part, ast.Name)), None)
+    if isinstance(loop, ast.For):
+        last = loop.body[-1]
+        while isinstance(last, ast.If) and last.orelse:
+            last = last.orelse[-1]
+        is_other = last is not loop.body[-1] and isinstance(last, ast.Expr) and not _LOGS.search(tree.shape(last))
+        failing = (s for s in loop.body if isinstance(s, ast.Assert) and reply.with_thinking(s.test, blocks) is False)
+        return any(map(is_reached, failing)) or ((is_other or isinstance(last, ast.Return)) and is_reached(last))
+    element, user = getattr(loop, "elt", loop), parent(loop)
+    if not isinstance(element, ast.expr) or not is_reached(element):
+        return False
+    if tree.called_name(user) in ("all", "any"):
+        return reply.with_thinking(element, blocks) is (tree.called_name(user) == "any")
+    separator = tree.literal(getattr(getattr(user, "func", None), "value", None))
+    is_text = tree.called_name(user) in ("join", "next") and "text" in tree.shape(element)
+    return is_text and (separator != "" or reply.with_thinking(element, blocks) != "")

@@ -10,22 +10,16 @@ from fable_migrate.analysis.block_reads import unchecked_loops
 from fable_migrate.analysis.evaluation import Unknown, assuming
 from fable_migrate.analysis.replies import case_guards, thinking_block
 from fable_migrate.analysis.request import Request
-from fable_migrate.analysis.thinking import Conversion, conversions, joined_lists, mapped_lists, turns_holding
+from fable_migrate.analysis.thinking import (
+    Conversion,
+    mapped_lists,
+    stored_conversions,
+    turns_holding,
+)
 from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tree import parent
 
 _Loop = ast.For | ast.AsyncFor | ast.comprehension
-
-
-def stored_conversions(request: Request) -> list[Conversion]:
-    """The conversions whose result becomes an assistant turn."""
-    flow = request.tracer.flow
-
-    def is_stored(conversion: Conversion) -> bool:
-        lists = flow.all_aliases(conversion.results)
-        return bool(turns_holding([*lists, *flow.all_aliases(joined_lists(lists))]))
-
-    return list(filter(is_stored, conversions(request.tracer, request.reply)))
 
 
 def raises_on_thinking(request: Request) -> Iterator[tuple[ast.Raise, ast.expr, ast.expr, ast.AST | None]]:
@@ -104,7 +98,7 @@ def empty_filters(conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr |
 
 def failing_conversions(request: Request) -> list[Conversion]:
     """The stored conversions that would take a thinking block for text or a call, and can be made to keep it."""
-    unchecked = list(unchecked_loops(request.reply))
+    unchecked = list(unchecked_loops(request.tracer, request.reply))
     found = (c for c in stored_conversions(request) if c.loop.iter in unchecked) if unchecked else ()
     return [c for c in found if c.keeps_tool_calls and (target_list(request, c) or sole_element(request, c))]
 

@@ -103,6 +103,10 @@ class Reply:
         evaluator = assuming(self._tracer, blocks, thinking_block())
         return evaluator.passes([*tree.guards(node), *case_guards(node)])
 
+    def with_thinking(self, node: ast.expr, blocks: Iterable[ast.AST]) -> object:
+        """The expression's value when those in `blocks` hold a thinking block."""
+        return assuming(self._tracer, blocks, thinking_block()).value(node)
+
     def loops(
         self, contents: list[ast.expr] | None = None
     ) -> Iterator[tuple[ast.For | ast.AsyncFor | ast.comprehension, ast.expr]]:

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.block_reads import unchecked_events
-from fable_migrate.analysis.evaluation import Record, assuming
+from fable_migrate.analysis.event_reads import thinking_reaches, unchecked_events
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import unit_of
-from fable_migrate.analysis.replies import DUMPS, results_of, thinking_block
+from fable_migrate.analysis.replies import DUMPS, results_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import turns_holding
 from fable_migrate.analysis.tracing.containers import growth_adding
@@ -68,7 +67,7 @@ def misreads_thinking(request: Request) -> ast.expr | None:
 
 
 def _by_position(request: Request) -> Iterator[ast.expr]:
-    tracer, retyped = request.tracer, [test for test, _, _ in unchecked_events(request)]
+    tracer, retyped = request.tracer, [read.test for read in unchecked_events(request) if read.test]
     for index in tracer.flow.fields(request.events, "index"):
         use = parent(index)
         if isinstance(use, ast.Compare) and isinstance(tree.literal(use.comparators[0]), int):
@@ -76,7 +75,7 @@ def _by_position(request: Request) -> Iterator[ast.expr]:
         elif isinstance(use, ast.Subscript) and use.slice is index:
             lists = (value.node for value in tracer.values(use.value) if isinstance(value.node, ast.List))
             growths = [growth for made in lists for growth in tracer.containers.growths(made)]
-            if growths and not any(_thinking_reaches(request, growth.node) for growth in growths):
+            if growths and not any(thinking_reaches(request, growth.node, "start") is not False for growth in growths):
                 yield use
 
 
@@ -84,13 +83,8 @@ def _made_from_thinking(request: Request) -> Iterator[ast.expr]:
     for block in (node for unit in _handlers(request) for node in tree.walk_body(unit, ast.Dict)):
         is_block = tree.dict_item(block, "type") and (tree.dict_item(block, "text") or tree.dict_item(block, "input"))
         at_start = any(wanted and "content_block_start" in tree.shape(test) for test, wanted in tree.guards(block))
-        if is_block and at_start and _thinking_reaches(request, block):
+        if is_block and at_start and thinking_reaches(request, block, "start") is not False:
             yield block
-
-
-def _thinking_reaches(request: Request, node: ast.AST) -> bool:
-    start = Record(type="content_block_start", index=0, content_block=thinking_block())
-    return assuming(request.tracer, request.events, start).passes(tree.guards(node)) is not False
 
 
 def delta_branches(request: Request, field: str) -> Iterator[tuple[ast.If, ast.expr, ast.expr]]:

@@ -115,6 +115,17 @@ def joined_lists(contents: list[ast.expr]) -> list[ast.AST]:
     ]
 
 
+def stored_conversions(request: Request) -> list[Conversion]:
+    """The conversions whose result becomes an assistant turn."""
+    flow = request.tracer.flow
+
+    def is_stored(conversion: Conversion) -> bool:
+        lists = flow.all_aliases(conversion.results)
+        return bool(turns_holding([*lists, *flow.all_aliases(joined_lists(lists))]))
+
+    return list(filter(is_stored, conversions(request.tracer, request.reply)))
+
+
 def contents_with_thinking(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     """The reply's content, and the lists made from it that still hold its thinking."""
     mapped = (
@@ -141,7 +152,7 @@ def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     """The messages built from the reply that still hold its thinking."""
     contents = contents_with_thinking(tracer, reply)
     added = (growth for growth in map(growth_adding, contents) if growth and growth.many)
-    extended = [value.node for growth in added for value in tracer.values(growth.target)]
+    extended = [v.node for g in added for v in tracer.values(g.target) if getattr(v.node, "elts", None) == []]
     contents += tracer.flow.all_aliases([*joined_lists(contents), *extended])
     nested = reply.messages[len(reply.wholes) :]
     turns = [*turns_holding(contents), *_turns_given(tracer, contents), *_picked_from(reply)]
@@ -153,7 +164,8 @@ def _turns_given(tracer: Tracer, contents: list[ast.expr]) -> Iterator[ast.expr]
     for slot in map(tree.assigned_target, contents):
         if isinstance(slot, ast.Subscript) and tree.literal(slot.slice) == "content":
             made = (value.node for value in tracer.values(slot.value) if isinstance(value.node, ast.Dict))
-            yield from (turn for turn in made if tree.literal(tree.dict_item(turn, "role")) == "assistant")
+            own = (turn for turn in made if tree.function_of(turn) is tree.function_of(slot))
+            yield from (turn for turn in own if tree.literal(tree.dict_item(turn, "role")) == "assistant")
 
 
 def _picked_from(reply: Reply) -> Iterator[ast.expr]:
@@ -163,6 +175,13 @@ def _picked_from(reply: Reply) -> Iterator[ast.expr]:
         if isinstance(copy, ast.DictComp) or tree.called_name(copy) in DUMPS:
             texts = {node.value for node in ast.walk(copy) if isinstance(node, ast.Constant)}
             yield from [copy] if texts >= {"role", "content"} else []
+
+
+def is_new_to_thinking(request: Request) -> bool:
+    if request.typed("thinking", "disabled", "between_tools") or request.typed("tool_choice", "any", "tool"):
+        return True
+    thinks = request.only("thinking") and all(option.is_sent for option in request.options("thinking"))
+    return not thinks and any(not selection.id.model.thinks_by_default for selection in request.models.moving)
 
 
 def shows_thinking(request: Request) -> bool:
