@@ -76,7 +76,11 @@ def _keep(conversation: Conversation, request: Request, transient: Transient) ->
         else:
             yield RemoveStatement(pop) if is_plain and is_last else KeepSent(request, message)
     elif stored:
-        is_seen = is_pure(message) and is_visible(request.tracer, message, stored)
+        is_seen = (
+            not isinstance(stored, tree.Comprehension)
+            and is_pure(message)
+            and is_visible(request.tracer, message, stored)
+        )
         yield Replace(stored, ref(message)) if is_seen else Refuse("another version of the turn is stored", stored)
     elif history is None and len(parts := _parts(sent)) == 2 and parts[0] in conversation.alias_set:
         code = ref(parts[1]) if isinstance(parts[1], ast.Call | ast.ListComp) else f"list({ref(parts[1])})"

@@ -166,3 +166,87 @@ def test_only_the_last_round_is_kept(program):
             log = [task, {"role": "assistant", "content": reply.content}, {"role": "user", "content": results(reply)}]
         """)
     assert_blocks(folder, "keep-tail-compaction", replies=[call("lookup")] * 3)
+
+
+def test_a_window_from_a_generator(program):
+    folder = program("""
+        def recent(log):
+            yield from log[-3:]
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=list(recent(log)))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_window_through_map(program):
+    folder = program("""
+        def clean(m):
+            return {"role": m["role"], "content": m["content"]}
+        log = []
+        for q in QUESTIONS:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=list(map(clean, log[-3:])))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_window_over_pairs(program):
+    folder = program("""
+        pairs = []
+        for q in QUESTIONS:
+            sent = []
+            for asked, answer in pairs[-1:]:
+                sent.append({"role": "user", "content": asked})
+                sent.append({"role": "assistant", "content": answer})
+            sent.append({"role": "user", "content": q})
+            reply = ASK(messages=sent)
+            pairs.append((q, reply.content))
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_only_the_newest_turns_are_saved(program):
+    folder = program("""
+        from pathlib import Path
+        F = Path("h.json"); F.write_text("[]")
+        def ask(q):
+            log = json.loads(F.read_text())
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=log)
+            log.append({"role": "assistant", "content": [b.model_dump(exclude_none=True) for b in reply.content]})
+            F.write_text(json.dumps(log[-2:]))
+        for q in QUESTIONS: ask(q)
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_a_summary_kept_with_its_thinking(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS:
+            if len(log) > 4:
+                s = ASK(messages=log + [{"role": "user", "content": "Summarise."}])
+                log = [{"role": "user", "content": "What happened?"}, {"role": "assistant", "content": s.content}]
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "keep-tail-compaction")
+
+
+def test_two_pops_in_a_row_are_one_item(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS:
+            if len(log) > 4:
+                log.pop(0)
+                log.pop(0)  # The answer.
+            log.append({"role": "user", "content": question})
+            reply = ASK(messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocked_until_accepted(folder, RULE, at="# The answer.")

@@ -240,3 +240,28 @@ def test_a_note_on_a_copy_that_starts_with_examples(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocks(folder, "transient-reminder")
+
+
+def test_the_bare_question_is_stored_before_the_request(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS:
+            sent = log + [{"role": "user", "content": f"Docs: abc\\n{q}"}]
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=sent)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "transient-reminder")
+
+
+def test_results_that_are_stored_shortened(program):
+    folder = program("""
+        log = [{"role": "user", "content": "Go"}]
+        pending = []
+        for _ in range(3):
+            reply = ASK(tools=TOOLS, messages=log + pending)
+            log += [{"role": "user", "content": [{**b, "content": "cut"} for b in m["content"]]} for m in pending]
+            log.append({"role": "assistant", "content": reply.content})
+            pending = [{"role": "user", "content": results(reply)}]
+        """)
+    assert_blocks(folder, "transient-reminder", replies=[call("lookup")] * 3)

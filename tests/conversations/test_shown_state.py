@@ -200,3 +200,14 @@ def test_a_cache_marker_that_comes_and_goes(program):
             log.append({"role": "user", "content": results(reply) or "More"})
         """)
     assert_left_alone(folder, replies=[call("lookup")] * 2)
+
+
+def test_a_search_with_next_is_no_change(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            reply = ASK(tools=[next(tool for tool in TOOLS if tool["name"] == "renew")], messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_left_alone(folder)

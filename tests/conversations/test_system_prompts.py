@@ -364,3 +364,15 @@ def test_the_constant_part_of_a_template_stays_in_system(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert {sent.body["system"] for sent in assert_repaired(folder, RULE).requests} == {"You work in a library."}
+
+
+def test_a_prompt_kept_as_the_first_entry(program):
+    folder = program("""
+        log = [{"role": "system", "content": "You help."}]
+        for q in QUESTIONS[:3]:
+            log[0]["content"] = f"You help. Topic: {q}"
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=log[0]["content"], messages=log[1:])
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,20 +10,17 @@ from functools import cached_property
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.endings import roles
-from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.lifetime import Lifetime, unit_of
+from fable_migrate.analysis.lineage import copying_loop, flattened, lineage
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of
 from fable_migrate.analysis.storage import is_saved, loaded_lists
 from fable_migrate.analysis.streams import streamed_blocks
-from fable_migrate.analysis.thinking import assistant_turns, strips_thinking
+from fable_migrate.analysis.thinking import assistant_turns
 from fable_migrate.analysis.tracing.containers import Growth, copied_from, growth_adding, growth_at
 from fable_migrate.analysis.tracing.tracer import Tracer
-from fable_migrate.analysis.tracing.values import Built, Instance, Opaque, Value
+from fable_migrate.analysis.tracing.values import Built, Value
 from fable_migrate.analysis.tree import parent
-
-_MAX_LISTS = 300
-_CONVERTS = re.compile(r"to_|as_|model_dump")
 
 
 @dataclass(frozen=True)
@@ -69,10 +65,17 @@ class Conversation:
     def lifetime(self) -> Lifetime:
         added = {value.node for growth in self.growths if growth.many for value in self.tracer.values(growth.added)}
         begun = [node for node in self.lists if self._is_beginning(node)]
-        homes = [node for node in begun if node not in added and not self._holds_reply(node)] or begun
+        homes = [node for node in begun if node not in added and not self._holds_reply(node)]
         wholes = ([v.node for v in self.tracer.values(w)] if (w := copied_from(n)) else [n] for n in self.groups)
         homes = [node for whole in wholes for node in whole] or homes
-        return Lifetime(self.tracer, homes or [min(self.lists, key=tree.start)], [r.site for r in self.requests])
+        # A history that is only ever made around its own replies has no beginning in view.
+        if not homes and not any(map(self._is_sent_back, self.stores)):
+            homes = begun or [min(self.lists, key=tree.start)]
+        return Lifetime(self.tracer, homes, [request.site for request in self.requests])
+
+    def _is_sent_back(self, store: Store) -> bool:
+        origins = [node for entry in store.request.given("messages") for node in self.origins(entry.value)]
+        return parent(store.turn) in origins
 
     def _is_beginning(self, node: ast.AST) -> bool:
         """Whether a list starts out without the turns of another."""
@@ -108,7 +111,7 @@ class Conversation:
     def groups(self) -> list[ast.AST]:
         """Where the history is a list of exchanges that are joined for each request: that list, or a slice of it."""
         loops = (loop for growth in self.growths if growth.many for loop in tree.loops_around(growth.node)[:1])
-        joined = filter(None, map(_flattened, (*self.lists, *loops)))
+        joined = filter(None, map(flattened, (*self.lists, *loops)))
         return [value.node for groups in joined for value in self.tracer.values(groups)]
 
     def stores_of(self, request: Request) -> list[Store]:
@@ -170,7 +173,7 @@ def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request])
     by_list: dict[ast.AST, Conversation] = {}
     for request in everyone:
         for value in (v for entry in request.written("messages") for v in tracer.values(entry.value, entry.frame)):
-            lists = _carrying(_lineage(tracer, value), stored_in)
+            lists = _carrying(lineage(tracer, value), stored_in)
             if lists:
                 _join(
                     by_list,
@@ -183,17 +186,7 @@ def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request])
         in_order = sorted({*senders, *producers}, key=lambda r: (module_of(r.site).path, tree.start(r.site)))
         conversation.requests = in_order
         conversation.stores = list(dict.fromkeys(conversation.stores))
-    return [c for c in found if c.moving and _is_sent_again(c)]
-
-
-def _is_sent_again(conversation: Conversation) -> bool:
-    if any(conversation.lifetime.follows_a_request(request.site) for request in conversation.moving):
-        return True
-    # A list that is written anew around each reply seems to start a conversation each time.
-    anew = (s for s in conversation.stores if isinstance(parent(s.turn), ast.List) and tree.loops_around(s.turn))
-    return any(
-        option.value.node is parent(store.turn) for store in anew for option in store.request.options("messages")
-    )
+    return [c for c in found if c.moving and any(c.lifetime.follows_a_request(r.site) for r in c.moving)]
 
 
 def _are_connected(store: Store) -> bool:
@@ -240,87 +233,24 @@ def _list_stores(tracer: Tracer, request: Request, turns: list[ast.expr]) -> Ite
         if _is_taken_from_a_list(tracer, turn) or (isinstance(turn, ast.Call) and roles(tracer, turn) == {"user"}):
             continue
         if isinstance(holder, ast.List | ast.Tuple) or (isinstance(holder, ast.ListComp) and holder.elt is turn):
-            yield Store(request, turn, (holder,), isinstance(holder, ast.ListComp))
+            adding = _growth_by(holder)
+            is_conversion = isinstance(holder, ast.ListComp) or bool(adding and copying_loop(tracer, adding))
+            kept_in = [value.node for value in tracer.values(adding.target)] if adding and is_conversion else []
+            yield Store(request, turn, (holder, *kept_in), is_conversion)
         elif (growth := growth_adding(turn)) and not growth.many:
             lists = tuple(value.node for value in tracer.values(growth.target))
             yield Store(request, turn, lists, copying_loop(tracer, growth) is not None)
+
+
+def _growth_by(added: ast.expr) -> Growth | None:
+    step = parent(added)
+    return growth_at(step.target) if isinstance(step, ast.AugAssign) else growth_adding(added)
 
 
 def _is_taken_from_a_list(tracer: Tracer, node: ast.expr) -> bool:
     bindings = tracer.reaching.bindings(node) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) else []
     from_loop = any(not isinstance(b, ast.arg) and tree.assigned_value(b) is None for b in bindings)
     return from_loop or (isinstance(node, ast.Subscript) and not isinstance(tree.literal(node.slice), str))
-
-
-def _lineage(tracer: Tracer, first: Value) -> dict[ast.AST, list[ast.AST]]:
-    """Each list that a value is made from, with its own sources."""
-    lists: dict[ast.AST, list[ast.AST]] = {}
-    pending = [first]
-    while pending and len(lists) < _MAX_LISTS:
-        value = pending.pop()
-        if _may_be_list(tracer, value) and value.node not in lists and not isinstance(value.node, ast.Dict):
-            sources = [source for source in _made_from(tracer, value) if _may_be_list(tracer, source)]
-            lists[value.node] = [source.node for source in sources]
-            pending += sources
-    return lists
-
-
-def _may_be_list(tracer: Tracer, value: Value) -> bool:
-    return isinstance(value, Built | Opaque) or (isinstance(value, Instance) and tracer.objects.is_list(value.node))
-
-
-def _made_from(tracer: Tracer, value: Value) -> Iterator[Value]:
-    node, frame = value.node, value.frame if isinstance(value, Built) else None
-    if helper_called(node) == "_without_thinking":
-        return
-    sources = tracer.containers.sources(value) if isinstance(value, Built) else []
-    if isinstance(value, Opaque) and value.path.endswith(".fetchall()"):
-        yield value.chain()[2]
-    if isinstance(node, ast.ListComp | ast.GeneratorExp) and not strips_thinking(tracer, node):
-        sources += [_iterated(loop.iter) for loop in node.generators]
-    elif isinstance(node, ast.Call) and tree.called_name(node) == "islice":
-        sources += node.args[:1]
-    elif isinstance(node, ast.Call) and (groups := _flattened(node)):
-        yield from (group for whole in tracer.values(groups, frame) for group in tracer.containers.iterate(whole))
-    elif isinstance(node, ast.Call) and tree.called_name(node) == "chain":
-        sources += node.args
-    elif isinstance(node, ast.expr) and isinstance(parent(node), ast.AugAssign):
-        yield from tracer.before_augmenting(node, frame)
-    for growth in tracer.containers.growths(node):
-        loop = copying_loop(tracer, growth)
-        sources += [growth.added] if growth.many else [_iterated(loop.iter)] if loop else []
-    yield from (found for source in sources for found in tracer.values(source, frame))
-
-
-def _flattened(node: ast.AST) -> ast.expr | None:
-    """The list of lists that an expression, or a loop that extends by each of them, joins into one."""
-    if isinstance(node, ast.ListComp | ast.GeneratorExp):
-        return node.generators[0].iter if len(node.generators) == 2 else None
-    if isinstance(node, ast.For):
-        growths = map(growth_adding, (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)))
-        added = [g.added for g in growths if g and g.many] + [s.value for s in tree.walk_body(node, ast.AugAssign)]
-        return node.iter if any(tree.same_code(group, node.target) for group in added) else None
-    first = node.args[0] if isinstance(node, ast.Call) and node.args else None
-    if tree.called_name(node) == "chain":
-        return first.value if isinstance(first, ast.Starred) else None
-    return first if tree.called_name(node) in ("from_iterable", "sum") else None
-
-
-def _iterated(node: ast.expr) -> ast.expr:
-    return node.args[0] if isinstance(node, ast.Call) and tree.called_name(node) == "enumerate" and node.args else node
-
-
-def copying_loop(tracer: Tracer, growth: Growth) -> ast.For | None:
-    """The loop over messages in which a growth adds each message, or a version of it."""
-    for loop in tree.loops_around(growth.node):
-        if isinstance(loop, ast.For):
-            targets = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
-            reads = [read for target in targets for read in tracer.reaching.reads(target, target.id)]
-            fields = {found[1] for read in reads if (found := tree.read_from(read))}
-            converted = (call for name, call in filter(None, map(tree.method_call, reads)) if _CONVERTS.match(name))
-            if growth.added in (*reads, *converted) or "role" in fields:
-                return loop
-    return None
 
 
 def _carrying(

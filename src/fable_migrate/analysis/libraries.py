@@ -30,7 +30,8 @@ def _paths(tracer: Tracer, call: ast.Call) -> list[str]:
 
 def always_changes(tracer: Tracer, call: ast.Call) -> bool:
     """A clock, a random value or the user's input."""
-    return any(_CHANGING.fullmatch(path) for path in _paths(tracer, call))
+    is_search = tree.called_name(call) == "next" and not any(map(tree.is_plain, call.args[:1]))
+    return not is_search and any(_CHANGING.fullmatch(path) for path in _paths(tracer, call))
 
 
 def may_change(tracer: Tracer, call: ast.Call) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.scopes import module_of, scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
+from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.tree import Def
 
 Chain = tuple[ast.AST, ...]
@@ -93,8 +94,19 @@ class Lifetime:
         if outlives_its_function(home):
             # An object's history begins where the object is made. Any other slot may be older than any call.
             chains = chains[1:] if self._is_set_up(home) else []
+        elif self._is_fallback(home):
+            chains = []
         covering = (chain[0] for chain in chains if not outlives_its_function(chain[0]))
         return next((n for n in covering if all(self._from(unit_of(n), request) for request in self.requests)), None)
+
+    def _is_fallback(self, home: ast.AST) -> bool:
+        """`history or []`, where a caller can hand back the history of an earlier call."""
+        tracer, function = self._tracer, tree.function_of(home)
+        names = [n for test, _ in tree.guards(home) for n in ast.walk(test) if isinstance(n, ast.Name)]
+        given = (n for n in names if any(isinstance(binding, ast.arg) for binding in tracer.reaching.bindings(n)))
+        return any(
+            isinstance(v, Built) and tree.function_of(v.node) is function for n in given for v in tracer.values(n)
+        )
 
     def _is_fresh(self, home: ast.AST) -> bool:
         return tree.called_name(home) in ("list", "deque", "copy") or tree.dotted(home) == "list"

@@ -23,12 +23,13 @@ def is_saved(request: Request, turns: list[ast.expr]) -> bool:
     return any(tree.called_name(parent(node)) in ("dumps", "dump", "Json", "Jsonb") for node in holders)
 
 
+def is_loaded(value: Value) -> bool:
+    return isinstance(value, Opaque) and _LOADED.search(value.path) is not None
+
+
 def loaded_lists(request: Request) -> Iterator[ast.AST]:
     """The lists of the request's messages whose turns, or their content, are deserialised."""
     tracer, containers = request.tracer, request.tracer.containers
-
-    def is_loaded(value: Value) -> bool:
-        return isinstance(value, Opaque) and _LOADED.search(value.path) is not None
 
     for option in request.options("messages"):
         for turn in containers.iterate(option.value):

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from itertools import product, takewhile
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import last_messages, roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import only_moves_marker
 from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.lineage import copying_loop
 from fable_migrate.analysis.replies import Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.thinking import assistant_turns
@@ -38,11 +39,15 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
         return None
     sent = entries[0].value
     tracer = conversation.tracer
-    kept = [element for store in stores for element in _stored_before(conversation, request, store.turn)]
+    views = _views(conversation, sent)
+    copies = [
+        view for view in views if unit_of(view) is unit_of(request.site) and not tree.contains(request.site, view)
+    ]
+    since = min([request.site, *copies], key=tree.start)
+    kept = [element for store in stores for element in _stored_before(conversation, since, store.turn, views)]
     if pop := _pop_before_store(conversation, request):
         popped = (m for m in last_messages(tracer, sent) if not any(_is_same(conversation, m, other) for other in kept))
         return next((Transient(message, popped_by=pop) for message in popped), None)
-    views = _views(conversation, sent)
     if not views or not any(store.lists and not set(store.lists) & views for store in stores):
         return None
     if any(isinstance(node, ast.Subscript) and {v.node for v in tracer.values(node.value)} & views for node in kept):
@@ -66,7 +71,7 @@ def find_transient(conversation: Conversation, request: Request) -> Transient | 
             and not _is_marked_copy(message)
             and not all(_is_side_branch(conversation, request, home) for home in homes)
         ):
-            users = [other for other in kept if "user" in roles(tracer, other)]
+            users = [other for other in kept if "user" in roles(tracer, getattr(other, "elt", other))]
             cuts_last = any(tree.literal(getattr(getattr(v, "slice", None), "upper", None)) == -1 for v in views)
             return Transient(message, users[0] if users else None, cuts_last)
     return None
@@ -132,7 +137,7 @@ def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
         sources = conversation.lists.get(node)
         is_kept = node in stored_in or node in feeding
         if sources and node not in views and not is_kept and not _becomes_history(conversation, node):
-            views.add(node)
+            views |= {node} if isinstance(node, ast.expr) else set()
             pending += sources
     return views
 
@@ -144,14 +149,15 @@ def _becomes_history(conversation: Conversation, node: ast.AST) -> bool:
     return node in holders or any(tree.whole_list(alias) in holders for alias in aliases)
 
 
-def _stored_before(conversation: Conversation, request: Request, turn: ast.expr) -> list[ast.expr]:
-    """What enters the history between the request and its reply."""
+def _stored_before(conversation: Conversation, since: ast.AST, turn: ast.expr, views: set[ast.AST]) -> list[ast.expr]:
+    """What enters the history between the making of the request and its reply."""
     holder = parent(turn)
     found = [e for e in getattr(holder, "elts", ()) if tree.start(e) < tree.start(turn)]
     chains = conversation.lifetime.chains
-    for growth in conversation.growths:
+    of_views = {growth.node for view in views for growth in conversation.tracer.containers.growths(view)}
+    for growth in (growth for growth in conversation.growths if growth.node not in of_views):
         # Order is judged in a function that leads to all three.
-        steps = product(chains(request.site)[:8], chains(growth.node)[:8], chains(turn)[:8])
+        steps = product(chains(since)[:8], chains(growth.node)[:8], chains(turn)[:8])
         places = ((a[0], b[0], c[0]) for a, b, c in steps if unit_of(a[0]) is unit_of(b[0]) is unit_of(c[0]))
         asked, added, stored = next(places, (turn, turn, turn))
         is_between = tree.end(asked) <= tree.start(added) <= tree.start(stored)

@@ -17,7 +17,7 @@ from fable_migrate.analysis.libraries import always_changes, may_change
 from fable_migrate.analysis.lifetime import Lifetime, outlives_its_function
 from fable_migrate.analysis.mutations import is_lazy, is_mutable, mutation_of
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
-from fable_migrate.analysis.tracing.containers import growth_at
+from fable_migrate.analysis.tracing.containers import copied_from, growth_at
 from fable_migrate.analysis.tracing.values import Built, Class, Const, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
@@ -58,8 +58,8 @@ class Variation:
     def change_in_place(self, display: ast.AST) -> ast.AST | None:
         """Where a display that outlives a request, or one inside it, is changed midway."""
         self._seen = set()
-        inner = [] if self._changes_midway(display) else ast.walk(display)
-        causes = (cause for node in inner if isinstance(node, ast.Dict | ast.List) for cause in self._mutations(node))
+        inner = [] if self._changes_midway(display) else [n for n in ast.walk(display) if isinstance(n, ast.expr)]
+        causes = (cause for node in inner if _is_container(node) for cause in self._mutations(node))
         return next((cause.node for cause in causes), None)
 
     def of_resetting(self, entries: list[Entry]) -> Cause | None:
@@ -83,7 +83,7 @@ class Variation:
 
     def of_callers(self, given: dict[Invocation, list[ast.expr]]) -> Cause | None:
         """Why an argument that a function's callers pass on by keyword differs between their calls."""
-        ours = [call for call in given if self._hands_over_history(call)] or list(given)
+        ours = [call for call in given if self._histories_at(call)] or list(given)
         differ = len({frozenset(map(self._identity, given[call])) for call in ours}) > 1
         return next((Cause(call.node) for call in ours if differ and self._lifetime.follows_a_request(call.node)), None)
 
@@ -107,6 +107,8 @@ class Variation:
             yield Cause(node, certain=False)
             return
         self._seen.add(node)
+        if isinstance(parent(node), ast.Dict) and isinstance(node, ast.expr) and _is_container(node):
+            yield from self._mutations(node)
         if isinstance(node, ast.Name):
             yield from self._variable(node)
         elif isinstance(node, ast.Attribute):
@@ -226,7 +228,7 @@ class Variation:
             return
         self._seen.add(parameter)
         if is_receiver(parameter):
-            sharing = (call for call, _ in self._tracer.calls.callers(function) if self._hands_over_history(call))
+            sharing = (call for call, _ in self._tracer.calls.callers(function) if self._histories_at(call))
             yield from self._of_arguments([(c, c.func.value) for c in sharing if isinstance(c.func, ast.Attribute)])
             return
         start = self._lifetime.start
@@ -237,7 +239,7 @@ class Variation:
             is_repeated = self._lifetime.start is None and getattr(function, "name", "") != "__init__"
             yield from [Cause(parameter, certain=False)] if is_repeated else []
             return
-        ours = [pair for pair in callers if self._hands_over_history(pair[0])] or list(callers)
+        ours = [pair for pair in callers if self._histories_at(pair[0])] or list(callers)
         given = [
             (call, argument_for(parameter, callee, call) or _starred(call) or default_of(parameter))
             for call, callee in ours
@@ -254,17 +256,18 @@ class Variation:
         first: dict[ast.AST | None, object] = {}
         for call, value in given if repeated else ():
             # Calls that are handed different histories belong to different conversations.
-            handed = [
-                part for part in (*call.args, *(k.value for k in call.keywords)) if part in self.conversation.alias_set
+            histories: list[ast.AST | None] = [
+                o for part in self._histories_at(call) for o in self.conversation.origins(part)
             ]
-            histories: list[ast.AST | None] = [origin for part in handed for origin in self.conversation.origins(part)]
             own = self._identity(value, tells_objects_apart=bool(histories))
             if any(first.setdefault(history, own) != own for history in histories or [None]):
                 yield Cause(value or call.node)
         yield from self._all(repeated)
 
-    def _hands_over_history(self, call: Invocation) -> bool:
-        return any(given in self.conversation.alias_set for given in (*call.args, *(k.value for k in call.keywords)))
+    def _histories_at(self, call: Invocation) -> list[ast.expr]:
+        """The arguments that are the history, and the call itself if it returns that."""
+        parts = (*call.args, *(keyword.value for keyword in call.keywords), call.node)
+        return [part for part in parts if part in self.conversation.alias_set]
 
     def _identity(self, node: ast.expr | None, *, tells_objects_apart: bool = False) -> object:
         values = self._tracer.values(node) if node else ()
@@ -365,6 +368,10 @@ def _gives_system_entries(turns: ast.expr) -> bool:
         return False
     tests = loop.ifs if isinstance(loop, ast.comprehension) else [getattr(loop.body[0], "test", turns)]
     return any(tree.shape(test).endswith("== 'system'") for test in tests)
+
+
+def _is_container(node: ast.expr) -> bool:
+    return isinstance(node, ast.Dict | ast.List | ast.ListComp) or copied_from(node) is not None
 
 
 def _picked_by(node: ast.expr) -> list[ast.expr]:

@@ -6,10 +6,11 @@ import ast
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.evaluation import Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import find_edits
+from fable_migrate.analysis.lineage import copying_loop
 from fable_migrate.analysis.tracing.values import Opaque
 from fable_migrate.analysis.tree import parent
 from fable_migrate.rewrite.code import Refusal, ref
@@ -42,6 +43,8 @@ def _sees_difference(conversation: Conversation, alias: ast.expr, has_extra_keys
     name, call = tree.method_call(alias) or ("", None)
     if call and name == "pop" and not _pops_unanswered_turn(conversation, call):
         raise Refusal("turns are popped from the history by position", call)
+    if tree.called_name(above) in ("map", "filter") and above in conversation.lists:
+        raise Refusal("the history is converted before it is sent, which may lose a system message", above)
     if isinstance(above, ast.Subscript) and above.value is alias:
         # A stored system message always has the reply after it, so the ends are the same.
         is_end = tree.literal(above.slice) in (0, -1)

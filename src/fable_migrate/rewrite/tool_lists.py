@@ -55,9 +55,10 @@ class ToolLists:
         if not all(request.route.is_messages_body for request in self._requests):
             yield Refuse("its API cannot switch tools off, or change them in a message")
             return
-        tools = (tool.node for request in self._requests for tool in self._survey.tools_of(request))
+        tools = [tool.node for request in self._requests for tool in self._survey.tools_of(request)]
+        tools += [entry.value for request in self._requests for entry in request.given("tools")]
         if change := next(filter(None, map(self._variation.change_in_place, tools)), None):
-            yield Refuse("a tool's definition is changed in place, so its first version is lost", change)
+            yield Refuse("the tools are changed in place, so their first version is lost", change)
             return
         offered = [option for request in self._requests for option in request.options("tools") if option.is_sent]
         lists = list(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import permutations, takewhile
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, copying_loop
+from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.history_edits.edit import (
     HistoryEdit,
@@ -15,6 +15,7 @@ from fable_migrate.analysis.history_edits.edit import (
     only_moves_marker,
 )
 from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.lineage import copying_loop
 from fable_migrate.analysis.tracing.tracer import Tracer
 from fable_migrate.analysis.tracing.values import Built
 from fable_migrate.analysis.variation import Variation
@@ -75,9 +76,13 @@ def written_anew(conversation: Conversation) -> Iterator[HistoryEdit]:
         turns = [turn for part in tree.parts_of_list(whole) for turn in getattr(part, "elts", [part])]
         before = [turn for turn in turns if tree.start(turn) < tree.start(store.turn)]
         sent = [option.value.node for option in store.request.options("messages")]
-        if whole in sent:
-            rest = (t for t in before if conversation.carries_replies(t) and not _is_fixed_head(t))
-            if store.turn in turns and not any(rest) and _runs_thrice(conversation, store.request.site):
+        is_sent_whole = any(o.value.node is whole for r in conversation.requests for o in r.options("messages"))
+        answers_replies = any(conversation.carries_replies(entry.value) for entry in store.request.given("messages"))
+        if is_sent_whole and answers_replies:
+            replies = tracer.flow.all_aliases(other.turn for other in conversation.stores)
+            rest = (t for t in before if t in replies or (conversation.carries_replies(t) and not _is_fixed_head(t)))
+            is_lost = whole not in sent or _runs_thrice(conversation, store.request.site)
+            if store.turn in turns and not any(rest) and is_lost:
                 yield edit_at(conversation, whole, None, keeps_tail=True, makes_copy=True)
         elif whole in conversation.lists and len(sent) == 1 and unit_of(sent[0]) is unit_of(whole):
             pairs = zip(getattr(sent[0], "elts", []), before, strict=False)
@@ -130,7 +135,7 @@ def _depends_on_age(conversation: Conversation, target: ast.expr, loop: ast.AST)
         uses_position
         or (is_part and is_changed)
         or is_stored
-        or any(isinstance(n, ast.AugAssign) for n in ast.walk(loop))
+        or any(isinstance(n, ast.AugAssign) and n.target not in conversation.alias_set for n in ast.walk(loop))
         or _uses_changing_value(conversation, loop)
     )
 

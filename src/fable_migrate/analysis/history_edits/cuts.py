@@ -11,10 +11,11 @@ from fable_migrate.analysis.history_edits.edit import (
     HistoryEdit,
     awaits_its_reply,
     edit_at,
+    is_system_slot,
     only_moves_marker,
 )
 from fable_migrate.analysis.mutations import clears
-from fable_migrate.analysis.storage import fetches_newest_rows
+from fable_migrate.analysis.storage import fetches_newest_rows, is_loaded
 from fable_migrate.analysis.tree import parent
 
 
@@ -50,7 +51,7 @@ def by_position(conversation: Conversation) -> Iterator[HistoryEdit]:
                     is_as_sent = isinstance(value, ast.Subscript) and tree.literal(value.slice) == -1
                     if value and awaits_its_reply(conversation, alias) and not (is_as_sent or only_moves_marker(value)):
                         yield HistoryEdit(above, None, keeps_tail=False, moves_turns=False)
-                elif not (value and only_moves_marker(value)):
+                elif not (value and (only_moves_marker(value) or is_system_slot(conversation, above))):
                     keeps_tail = value is None and tree.literal(index) in (0, 1)
                     yield edit_at(conversation, above, alias, keeps_tail=keeps_tail, moves_turns=value is None)
             elif index.upper is not None:
@@ -61,6 +62,16 @@ def by_position(conversation: Conversation) -> Iterator[HistoryEdit]:
                     alias,
                     keeps_tail=not is_middle or tree.shape(index.upper)[0] == "-" or tree.literal(index.lower) == 0,
                 )
+
+
+def cut_when_saved(conversation: Conversation) -> Iterator[HistoryEdit]:
+    """Only the newest turns are written to where the next request's history is read from."""
+    values = (value for alias in conversation.aliases for value in conversation.tracer.values(alias))
+    for tail in map(parent, conversation.aliases) if any(map(is_loaded, values)) else ():
+        is_tail = isinstance(tail, ast.Subscript) and isinstance(getattr(tail.slice, "lower", None), ast.UnaryOp)
+        users = [tree.called_name(above) for above, _ in tree.enclosing(tail)] if tail and is_tail else []
+        if tail and {"dump", "dumps"} & {*users} and not {"print", "debug", "info"} & {*users}:
+            yield edit_at(conversation, tail, None, keeps_tail=True, makes_copy=True)
 
 
 def cut_groups(conversation: Conversation) -> Iterator[HistoryEdit]:

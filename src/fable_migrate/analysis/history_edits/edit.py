@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
+from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.thinking import strips_thinking
 
 
@@ -67,3 +68,11 @@ def awaits_its_reply(conversation: Conversation, node: ast.AST) -> bool:
 def only_moves_marker(node: ast.AST) -> bool:
     """Cache markers are outside what thinking is bound to."""
     return any(tree.literal(inner) == "cache_control" or "cache" in tree.called_name(inner) for inner in ast.walk(node))
+
+
+def is_system_slot(conversation: Conversation, item: ast.AST) -> bool:
+    """`log[0]`, in a list that opens with the system prompt. That entry is sent as `system`, not as a turn."""
+    if not isinstance(item, ast.Subscript) or tree.literal(item.slice) != 0:
+        return False
+    firsts = [first for node in conversation.origins(item.value) for first in getattr(node, "elts", [])[:1]]
+    return any(roles(conversation.tracer, first) == {"system"} for first in firsts)

@@ -6,15 +6,17 @@ import ast
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, Store, copying_loop
+from fable_migrate.analysis.conversations import Conversation, Store
 from fable_migrate.analysis.history_edits.edit import (
     HistoryEdit,
     awaits_its_reply,
     edit_at,
+    is_system_slot,
     only_moves_marker,
     statements_around,
 )
 from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.lineage import copying_loop
 from fable_migrate.analysis.mutations import MUTATORS
 from fable_migrate.analysis.tree import parent
 
@@ -99,7 +101,9 @@ def _parts_of(conversation: Conversation, holders: list[ast.expr], *, is_list: b
         if isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Slice):
             pending += [] if above in conversation.lists else [a for a in flow.aliases(above) if a not in pending]
         elif read and (not tree.method_call(holder) or tree.called_name(read[0]) == "get"):
-            found += [] if is_list and read[1] == -1 else flow.aliases(read[0])
+            found += (
+                [] if (is_list and read[1] == -1) or is_system_slot(conversation, read[0]) else flow.aliases(read[0])
+            )
         elif isinstance(above, ast.For | ast.comprehension) or tree.called_name(above) in ("enumerate", "reversed"):
             found += flow.members([holder])
     return found

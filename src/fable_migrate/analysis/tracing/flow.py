@@ -184,7 +184,7 @@ class Flow:
         if isinstance(above, ast.For | ast.AsyncFor | ast.comprehension) and above.iter is node:
             if step.keys[0] == ANY or isinstance(step.keys[0], int):
                 yield step.taken_out(above.target)
-        elif isinstance(above, ast.Subscript) and above.value is node and isinstance(above.ctx, ast.Load):
+        elif isinstance(above, ast.Subscript) and above.value is node and _is_read(above):
             if isinstance(above.slice, ast.Slice):
                 yield step.at(above)
             elif self._selects(above.slice, step.keys[0]):
@@ -374,6 +374,10 @@ def _applied_to_each(call: ast.Call, items: ast.AST) -> ast.expr | None:
     if name in ("map", "filter") and call.args[1:] == [items]:
         return call.args[0]
     return tree.keyword(call, "key") if name in ("sorted", "max", "min") and call.args == [items] else None
+
+
+def _is_read(item: ast.Subscript) -> bool:
+    return isinstance(item.ctx, ast.Load) or isinstance(parent(item), ast.AugAssign)
 
 
 def _is_future(node: ast.AST) -> bool:

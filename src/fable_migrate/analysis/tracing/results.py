@@ -80,11 +80,8 @@ class Results:
 
         def compute() -> Iterable[Value]:
             found = [value for result in self.returned(function.node) for value in self._tracer.values(result, frame)]
-            if (
-                call
-                and self.yielded(function.node)
-                and not decorated(function.node, "contextmanager", "asynccontextmanager")
-            ):
+            is_generator = self.yielded(function.node) or self.delegated(function.node)
+            if call and is_generator and not decorated(function.node, "contextmanager", "asynccontextmanager"):
                 return [Opaque(call.node, reason="it comes from a generator")]
             found += [value for result in self.yielded(function.node) for value in self._tracer.values(result, frame)]
             return self._tracer.typed(found, getattr(function.node, "returns", None))
@@ -106,6 +103,11 @@ class Results:
             return (node.value for node in yields if node.value)
 
         return self._tracer.memo.answer(("yields", function), compute)
+
+    def delegated(self, function: Callable) -> list[ast.expr]:
+        """What the function yields from."""
+        steps = tree.walk_body(function, ast.YieldFrom) if "yield from" in source_text(function) else []
+        return [step.value for step in steps]
 
     def _builtin_method(self, owner: Value, name: str, node: ast.Call, frame: Frame | None) -> list[Value] | None:
         containers = self._tracer.containers
