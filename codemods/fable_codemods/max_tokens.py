@@ -79,12 +79,22 @@ def _raise(survey: Survey, request: Request, options: list[Option], *, may_be_ze
     raised = f"max({OLD}, {ROOMY})"
     if survey.is_added_to(entry):
         yield SetAtCall(request, entry, raised, Can.LONG_OUTPUT)
+    elif bound := _bound_beside_a_budget(arm):
+        code = str(ROOMY) if isinstance(bound, ast.Constant) else raised
+        yield SetArgument(request, entry, code, Can.LONG_OUTPUT, bound)
     elif all(map(_is_always_low, tree.arms(arm))):
         yield SetArgument(request, entry, str(ROOMY), Can.LONG_OUTPUT, arm, for_any=raised)
     elif len(literals) == len(options) and all(_is_ours(survey, value) for value in literals):
         yield from (SetLiteral(value, str(ROOMY)) for value in literals)
     else:
         yield SetArgument(request, entry, f"({OLD} and {raised})" if may_be_zero else raised, Can.LONG_OUTPUT, arm)
+
+
+def _bound_beside_a_budget(amount: ast.expr) -> ast.expr | None:
+    """`CAP` in `min(CAP, window - used)`. What is left of a budget still has to limit the reply."""
+    terms = amount.args if isinstance(amount, ast.Call) and tree.dotted(amount.func) == "min" else []
+    bounds = [term for term in terms if not (isinstance(term, ast.BinOp) and isinstance(term.op, ast.Sub))]
+    return bounds[0] if len(terms) == 2 and len(bounds) == 1 else None
 
 
 def _is_always_low(amount: ast.expr) -> bool:

@@ -151,7 +151,9 @@ def _counts_blocks(content: ast.expr, has_picks: bool) -> bool:
         return True
     if tree.called_name(above) == "len" and isinstance(test := parent(above or content), ast.Compare):
         return has_picks or any(tree.literal(side) in (1, 2) for side in test.comparators)
-    return has_picks and tree.is_tested(content) and not tree.is_defaulted(content)
+    return (
+        has_picks and tree.is_tested(content) and not isinstance(content, ast.BoolOp) and not tree.is_defaulted(content)
+    )
 
 
 def _pick(request: Request, content: ast.expr, pick: ast.Subscript) -> tuple[ast.AST, Intent] | None:

@@ -376,3 +376,15 @@ def test_a_prompt_kept_as_the_first_entry(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_repaired(folder, "system-rebuild")
+
+
+def test_a_size_estimate_from_the_historys_text(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            assert len(str(log)) < 100_000
+            reply = ASK(system=f"You help. Topic: {question}", messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, RULE)

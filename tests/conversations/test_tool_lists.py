@@ -168,3 +168,28 @@ def test_tools_that_are_built_again_alike_or_loaded_once(program):
             desk.ask(question)
         """)
     assert_left_alone(folder)
+
+
+def test_tools_that_are_set_once_before_a_chat_that_can_be_reset(program):
+    folder = program("""
+        class Desk:
+            def __init__(self):
+                self.tools = []
+                self.log = []
+
+            def connect(self):
+                self.tools = list(TOOLS)
+
+            def reset(self):
+                self.log = []
+
+            def ask(self, question):
+                self.log.append({"role": "user", "content": question})
+                self.log.append({"role": "assistant", "content": ASK(tools=self.tools, messages=self.log).content})
+
+        desk = Desk()
+        desk.connect()
+        for question in QUESTIONS:
+            desk.reset() if "Renew" in question else desk.ask(question)
+        """)
+    assert_left_alone(folder)

@@ -72,3 +72,8 @@ def test_a_cap_shared_with_a_model_that_stays_is_raised_only_for_the_target(tmp_
 def test_a_cap_that_other_code_uses_is_raised_at_the_call(tmp_path, ask):
     program = "def ask(cap=1500):\n    " + "\n    ".join([*ask, USE]) + "\nask()"
     assert moved(tmp_path, program).bodies[0]["max_tokens"] == 16000
+
+
+def test_what_is_left_of_a_budget_still_limits_the_reply(tmp_path):
+    program = joined("BUDGET, used = 30000, 20000", request(max_tokens="min(2000, BUDGET - used)"))
+    assert [body["max_tokens"] for body in moved(tmp_path, program).bodies] == [10000]

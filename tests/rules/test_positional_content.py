@@ -144,3 +144,15 @@ def test_code_that_takes_every_block_for_part_of_the_answer(tmp_path, read):
 )
 def test_code_that_thinking_does_not_disturb_stays(tmp_path, read):
     assert not moved(tmp_path, joined(request(), read)).findings("positional-content")
+
+
+def test_a_guard_of_several_parts(tmp_path):
+    read = """
+        def text_of(reply):
+            if getattr(reply, "content", None) and isinstance(reply.content, list) and reply.content:
+                return reply.content[0].text
+            return "Nothing."
+
+        print(text_of(reply), text_of(None))
+    """
+    moved(tmp_path, joined(request(), read))

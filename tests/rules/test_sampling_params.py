@@ -1,7 +1,9 @@
 """Sampling settings, which only SDK 0.x still takes as keywords."""
 
+import pytest
+
 from programs import OLD_SDK_PYTHON, run_program
-from rules.scenarios import cases, compared, joined, moved, needs_old_sdk, request
+from rules.scenarios import cases, compared, joined, migrated, moved, needs_old_sdk, request
 
 
 def old(arguments):
@@ -79,3 +81,10 @@ def test_settings_copied_by_a_loop_over_their_names(tmp_path):
         ask(temperature=0.5, system="Be brief.")
     """
     assert moved(tmp_path, program, python=OLD_SDK_PYTHON).bodies[0]["system"] == "Be brief."
+
+
+@pytest.mark.parametrize(("other", "imported"), [("", "CAP"), ("from main import HEAT", "CAP, HEAT")])
+def test_an_import_that_only_fed_the_parameter(tmp_path, other, imported):
+    main = joined("from settings import CAP, HEAT", request("temperature=HEAT", max_tokens="CAP"))
+    files = {"main.py": main, "settings.py": "CAP = 16000\nHEAT = 0.2\n", "other.py": other}
+    assert f"from settings import {imported}\n" in migrated(tmp_path, files).text()

@@ -51,7 +51,9 @@ class Conversation:
     @cached_property
     def aliases(self) -> list[ast.expr]:
         """Every expression that can be one of the lists."""
-        return self.tracer.flow.all_aliases(self.lists)
+        found = self.tracer.flow.all_aliases(self.lists)
+        texts = set(self.tracer.flow.all_aliases(alias for alias in found if tree.called_name(alias) == "str"))
+        return [alias for alias in found if alias not in texts]
 
     @cached_property
     def alias_set(self) -> frozenset[ast.AST]:
@@ -172,13 +174,11 @@ def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request])
             stored_in[node].append(store)
     by_list: dict[ast.AST, Conversation] = {}
     for request in everyone:
+        by_slot: defaultdict[object, dict[ast.AST, list[ast.AST]]] = defaultdict(dict)
         for value in (v for entry in request.written("messages") for v in tracer.values(entry.value, entry.frame)):
-            lists = _carrying(lineage(tracer, value), stored_in)
-            if lists:
-                _join(
-                    by_list,
-                    Conversation(tracer, [request], [s for node in lists for s in stored_in.get(node, [])], lists),
-                )
+            by_slot[_slot_of(value.node)] |= _carrying(lineage(tracer, value), stored_in)
+        for lists in filter(None, by_slot.values()):
+            _join(by_list, Conversation(tracer, [request], [s for n in lists for s in stored_in.get(n, [])], lists))
     found = list(dict.fromkeys(by_list.values()))
     for conversation in found:
         senders = list(conversation.requests)
@@ -187,6 +187,12 @@ def _conversations(tracer: Tracer, stores: list[Store], everyone: list[Request])
         conversation.requests = in_order
         conversation.stores = list(dict.fromkeys(conversation.stores))
     return [c for c in found if c.moving and any(c.lifetime.follows_a_request(r.site) for r in c.moving)]
+
+
+def _slot_of(made: ast.AST) -> object:
+    """An object's first history and the one that a reset gives it have one lifetime."""
+    target, method = tree.assigned_target(made), tree.function_of(made)
+    return (parent(method), tree.dotted(target)) if method and isinstance(target, ast.Attribute) else made
 
 
 def _are_connected(store: Store) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -49,7 +50,7 @@ def unchecked_events(request: Request) -> Iterator[UncheckedRead]:
         parts = flow.fields(events, field)
         for part in parts:
             expected = _TYPE_THAT_HAS[field].get(_key_read(part))
-            if expected and _is_only_for(request, part, stage):
+            if expected and _is_only_for(request, part, stage, expected):
                 yield UncheckedRead(part, expected, _narrowable(part, f"content_block_{stage}", parts))
     parts = flow.fields(flow.fields(events, "contentBlockDelta"), "delta")
     for part in parts:
@@ -58,13 +59,13 @@ def unchecked_events(request: Request) -> Iterator[UncheckedRead]:
             yield UncheckedRead(part, "", test)
 
 
-def _is_only_for(request: Request, part: ast.expr, stage: str) -> bool:
+def _is_only_for(request: Request, part: ast.expr, stage: str, expected: str) -> bool:
     """Whether the kind of event alone lets thinking through. Other state, such as the open block's type, may not."""
     tests = [test for test, _ in (*tree.guards(part), *case_guards(part))]
-    names_stage = any(stage in ast.unparse(test).lower() for test in tests)
-    inner = takewhile(lambda test: stage not in ast.unparse(test).lower(), tests)
+    inner = list(takewhile(lambda test: not re.search(f"(?i)block_?{stage}", ast.unparse(test)), tests))
     has_state = any(set(request.events).isdisjoint(ast.walk(test)) and "type" in ast.unparse(test) for test in inner)
-    return names_stage and not has_state and thinking_reaches(request, part, stage) is True
+    is_named = any(repr(expected) in ast.unparse(test) for test in tests)
+    return len(inner) < len(tests) and not (has_state or is_named) and thinking_reaches(request, part, stage) is True
 
 
 def early_stops(request: Request) -> Iterator[ast.expr]:

@@ -120,9 +120,8 @@ class Variation:
         elif isinstance(node, ast.IfExp):
             # Only what the target is sent counts.
             request = self.conversation.moving[0]
-            yield from self._all(
-                [node.test, *(arm for arm in (node.body, node.orelse) if request.reaches(arm) is not False)]
-            )
+            arms = [arm for arm in (node.body, node.orelse) if request.reaches(arm) is not False]
+            yield from self._all([node.test, *arms] if len(arms) > 1 else arms)
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             yield from self._all(tree.operands(node))
         elif not isinstance(node, ast.Lambda):
@@ -229,7 +228,10 @@ class Variation:
         self._seen.add(parameter)
         if is_receiver(parameter):
             sharing = (call for call, _ in self._tracer.calls.callers(function) if self._histories_at(call))
-            yield from self._of_arguments([(c, c.func.value) for c in sharing if isinstance(c.func, ast.Attribute)])
+            owners = [(call, call.func.value) for call in sharing if isinstance(call.func, ast.Attribute)]
+            # Objects from one constructor call may well be alike.
+            made = {v.call for _, owner in owners for v in self._tracer.values(owner) if isinstance(v, Instance)}
+            yield from (Cause(c.node, c.certain and len(made) > 1) for c in self._of_arguments(owners))
             return
         start = self._lifetime.start
         if start in self._lifetime.homes and start and tree.function_of(start) is function and not tree.guards(start):

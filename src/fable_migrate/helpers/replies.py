@@ -32,12 +32,12 @@ def _converse_text(response: Any) -> str:
 def _answer_blocks(content: Any) -> list[Any]:
     """A reply's blocks, without the thinking that may come first."""
     hidden = ("thinking", "redacted_thinking")
-    return [b for b in content if getattr(b, "type", None) not in hidden]
+    return [b for b in content or () if getattr(b, "type", "") not in hidden]
 
 
 def _answer_dicts(content: Any) -> list[Any]:
     """A response body's blocks, without the thinking that may come first."""
-    kept = (b for b in content if "reasoningContent" not in b)
+    kept = (b for b in content or () if "reasoningContent" not in b)
     return [b for b in kept if "thinking" not in b.get("type", "")]
 
 

@@ -6,6 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from itertools import count
+from pathlib import PurePosixPath
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.reaching import Reaching
@@ -198,11 +199,19 @@ class Draft:
         is_local = isinstance(owner.node, tree.Def) and all(map(_only_sets_a_name, statements))
         libraries = ("anthropic", "langchain")
         is_import = all(isinstance(s, ast.ImportFrom) and (s.module or "").startswith(libraries) for s in statements)
+        is_import = is_import or (all(map(_imports_several, statements)) and self._is_private(read.id))
         for binding, statement in zip(bindings, statements, strict=True):
             if is_import and isinstance(statement, ast.ImportFrom) and len(statement.names) > 1:
                 self._remove_imported_name(statement, binding)
             elif (is_local or is_import) and statement not in self._removed:
                 self.remove(statement)
+
+    def _is_private(self, name: str) -> bool:
+        """Whether no other file can be getting the name from this one."""
+        project, stem = self.style.project, PurePosixPath(self.module.path).stem
+        importing = re.compile(rf"\b{re.escape(stem)}(?:\.{name}\b| import |, ['\"]{name})".encode())
+        is_used = any(project.matches(path, importing) for path in project.containing(name))
+        return stem != "__init__" and "__all__" not in self.source.text and not is_used
 
     def _remove_imported_name(self, statement: ast.ImportFrom, alias: ast.AST) -> None:
         index, span = statement.names.index(alias), self.source.span  # type: ignore[arg-type]
@@ -267,3 +276,8 @@ def _container_of(value: ast.expr) -> ast.expr:
 def _only_sets_a_name(statement: ast.stmt) -> bool:
     value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
     return value is not None and isinstance(tree.assigned_target(value), ast.Name) and is_pure(value)
+
+
+def _imports_several(statement: ast.stmt) -> bool:
+    """The statement stays when one name goes, and with it whatever importing the module does."""
+    return isinstance(statement, ast.ImportFrom) and len(statement.names) > 1

@@ -15,7 +15,7 @@ _NARROWEST, _EDITED, _WIDEST = 88, 100, 120
 class Style:
     def __init__(self, module: Module, project: Project) -> None:
         self._module = module
-        self._project = project
+        self.project = project
         self._text = module.source.text
 
     @cached_property
@@ -32,7 +32,7 @@ class Style:
 
     def width_for(self, line: str, replaced: list[str]) -> int:
         """How long a line may be. Without a stated limit, an edited line may grow a little before it is broken."""
-        limit = self._project.line_length(self._module.path)
+        limit = self.project.line_length(self._module.path)
         width = limit or self._usual_width
         longest = max((len(old) for old in replaced if old.strip()[:6] == line.strip()[:6]), default=0)
         if longest > width:
