@@ -388,3 +388,36 @@ def test_a_size_estimate_from_the_historys_text(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_repaired(folder, RULE)
+
+
+def test_a_builder_in_a_dict_of_arguments_runs_once(program):
+    folder = program("""
+        n = [0]
+        def prompt():
+            n[0] += 1
+            print("built")
+            return f"You help. Be kind.\\nCall {n[0]}."
+        log = []
+        for q in QUESTIONS[:2]:
+            log.append({"role": "user", "content": q})
+            params = {"model": MODEL, "max_tokens": 16000, "system": prompt(), "messages": log}
+            reply = client.messages.create(**params)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")
+
+
+def test_a_builder_of_blocks_runs_once(program):
+    folder = program("""
+        n = [0]
+        def prompt():
+            n[0] += 1
+            print("built")
+            return [{"type": "text", "text": "You help."}, {"type": "text", "text": f"Call {n[0]}."}]
+        log = []
+        for q in QUESTIONS[:2]:
+            log.append({"role": "user", "content": q})
+            reply = ASK(system=prompt(), messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")

@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
-from fable_migrate.analysis.evaluation import Record, assuming
+from fable_migrate.analysis.evaluation import Evaluator, Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.history_edits import find_edits
 from fable_migrate.analysis.lineage import copying_loop
+from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tracing.values import Opaque
 from fable_migrate.analysis.tree import parent
 from fable_migrate.rewrite.code import Refusal, ref
+from fable_migrate.rewrite.positions import counts_on_position, counts_turns, is_from_mark
 
 if TYPE_CHECKING:
     from fable_migrate.rewrite.plan import Plan
 
 _Loop = ast.For | ast.AsyncFor | ast.comprehension
+_WALKS_TURNS = ("zip", "zip_longest", "map", "filter", "pairwise", "batched", "groupby", "islice", "iter")
 
 
 def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: bool) -> None:
@@ -28,7 +31,7 @@ def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: boo
         raise Refusal(
             "the history is also cut, which could leave a system message where the API refuses it", cuts[0].node
         )
-    for alias in conversation.aliases:
+    for alias in _with_copies(conversation):
         is_read = isinstance(getattr(alias, "ctx", ast.Load()), ast.Load) and not helper_called(parent(alias))
         if is_read and not helper_called(alias) and _sees_difference(conversation, alias, has_extra_keys):
             plan.draft(alias).replace(alias, f"_dialogue({ref(alias)})")
@@ -36,6 +39,19 @@ def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: boo
         for entry in request.written("messages") if request not in conversation.moving else ():
             if not helper_called(entry.value):
                 plan.draft(entry.value).replace(entry.value, f"_dialogue({ref(entry.value)})")
+
+
+def _with_copies(conversation: Conversation) -> list[ast.expr]:
+    """The history, and the copies and newest turns that are handed out and never sent."""
+    found = list(conversation.aliases)
+    for alias in found:
+        copy = (tree.method_call(alias) or ("", parent(alias)))[1]
+        is_whole = (
+            tree.called_name(copy) in ("list", "tuple", "copy", "deepcopy") and copy and copied_from(copy) is alias
+        )
+        if copy and (is_whole or is_from_mark(conversation, copy)) and copy not in conversation.lists:
+            found += [other for other in conversation.tracer.flow.aliases(copy) if other not in found]
+    return found
 
 
 def _sees_difference(conversation: Conversation, alias: ast.expr, has_extra_keys: bool) -> bool:
@@ -46,16 +62,11 @@ def _sees_difference(conversation: Conversation, alias: ast.expr, has_extra_keys
     if tree.called_name(above) in ("map", "filter") and above in conversation.lists:
         raise Refusal("the history is converted before it is sent, which may lose a system message", above)
     if isinstance(above, ast.Subscript) and above.value is alias:
-        # A stored system message always has the reply after it, so the ends are the same.
-        is_end = tree.literal(above.slice) in (0, -1)
-        if not isinstance(above.ctx, ast.Load) or above in conversation.lists:
-            if any(isinstance(index := tree.literal(node), int) and index < -1 for node in ast.walk(above.slice)):
-                raise Refusal("the history is changed by position", above)
-            return False
-        is_from_end = isinstance(getattr(above.slice, "lower", above.slice), ast.UnaryOp)
-        return not is_end and (is_from_end or not any(isinstance(n, ast.Name) for n in ast.walk(above.slice)))
+        return counts_on_position(conversation, above)
     if isinstance(above, ast.Call) and tree.called_name(above) == "len":
-        return _counts_turns(conversation, above)
+        return counts_turns(conversation, above)
+    if tree.called_name(above) in _WALKS_TURNS or isinstance(tree.assigned_target(alias), ast.Tuple | ast.List):
+        return above not in conversation.lists
     loop = parent(above) if above and tree.called_name(above) in ("enumerate", "reversed") else above
     return (
         isinstance(loop, _Loop) and tree.contains(loop.iter, alias) and _loop_minds(conversation, loop, has_extra_keys)
@@ -78,22 +89,6 @@ def _pops_unanswered_turn(conversation: Conversation, call: ast.Call) -> bool:
     return len(pops) < 2 and not call.args and (on_failure or (bool(later_stores) and follows_request))
 
 
-def _counts_turns(conversation: Conversation, length: ast.Call) -> bool:
-    """Whether a length is a count that someone sees or tests, not a position or a test for emptiness."""
-    for use in conversation.tracer.flow.aliases(length):
-        for above, _ in tree.enclosing(use):
-            if isinstance(above, ast.Subscript) or tree.called_name(above) == "range":
-                return False
-            if isinstance(above, ast.Compare):
-                sides = [side for side in (above.left, *above.comparators) if not tree.contains(side, use)]
-                bounds = [conversation.tracer.constant(side) for side in sides]
-                # `while index < len(history)` walks the positions.
-                return 0 not in bounds and (None not in bounds or not isinstance(parent(above), ast.While))
-            if tree.called_name(above) in ("debug", "info"):
-                return False
-    return True
-
-
 def _loop_minds(conversation: Conversation, loop: _Loop, has_extra_keys: bool) -> bool:
     tracer = conversation.tracer
     names = [node for node in ast.walk(loop.target) if isinstance(node, ast.Name)]
@@ -114,9 +109,7 @@ def _loop_minds(conversation: Conversation, loop: _Loop, has_extra_keys: bool) -
         for read in live
         if (found := tree.read_from(read)) and found[1] == "role" and isinstance(parent(found[0]), ast.Compare)
     ]
-    if len(tests_role) == len(live) and not (
-        isinstance(loop, ast.For) and any(s.orelse for s in loop.body if isinstance(s, ast.If))
-    ):
+    if len(tests_role) == len(live) and _passes_over(evaluator, whole or loop):
         return False
     is_loaded = any(isinstance(value, Opaque) for alias in conversation.aliases for value in tracer.values(alias))
     if is_loaded and _builds_messages(whole):
@@ -126,6 +119,24 @@ def _loop_minds(conversation: Conversation, loop: _Loop, has_extra_keys: bool) -
     ):
         raise Refusal("the history is read by position", loop.iter)
     return True
+
+
+def _passes_over(evaluator: Evaluator, loop: ast.AST) -> bool:
+    """Whether a system message leaves no trace in the loop's result."""
+    if isinstance(loop, ast.For | ast.AsyncFor):
+        for statement in loop.body:
+            taken = statement
+            while isinstance(taken, ast.If) and evaluator.value(taken.test) is False and len(taken.orelse) == 1:
+                taken = taken.orelse[0]
+            outcome = evaluator.value(taken.test) if isinstance(taken, ast.If) else None
+            if isinstance(taken, ast.If) and outcome is True and isinstance(taken.body[0], ast.Continue):
+                return True
+            if outcome is not False or getattr(taken, "orelse", None):
+                return False
+        return True
+    element = getattr(loop, "elt", None) or loop.value  # type: ignore[attr-defined]
+    neutral = {"any": False, "sum": False, "all": True}.get(tree.called_name(parent(loop)), ...)
+    return evaluator.passes(tree.guards(element)) is False or evaluator.value(element) is neutral
 
 
 def _builds_messages(node: ast.AST | None) -> bool:

@@ -16,10 +16,11 @@ from fable_migrate.analysis.tracing.values import Built, Const, Entry
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.rewrite.arguments import OLD
-from fable_migrate.rewrite.code import quoted, ref, tight
+from fable_migrate.rewrite.code import is_pure, quoted, ref, tight
 from fable_migrate.rewrite.gates import is_visible, spread_of
 from fable_migrate.rewrite.intents import (
     AddArgument,
+    AddStatement,
     AppendMessage,
     Intent,
     Refuse,
@@ -187,15 +188,12 @@ class SystemPrompts:
             return None
         call = f"_split_prompt({ref(node)}, {marks})"
         messages = request.only("messages")
-        names = [
-            name for name in ("system", "fixed_prompt", "context", "prompt_context") if not scope_of(node).owner(name)
-        ]
-        fixed, varying = (
-            next((name for name in names if word in name), None)
-            for word in ("system" if "system" in names else "fixed", "context")
-        )
-        if messages and messages.holder is entry.holder is request.site and fixed and varying:
+        fixed, varying = _free_name(node, "system", "fixed_prompt"), _free_name(node, "context", "prompt_context")
+        if fixed and varying and messages and messages.holder is entry.holder is request.site:
             return _Parted(set_to(node, fixed), varying, (node,), f"{fixed}, {varying} = {call}")
+        if fixed and varying and _can_name(request, node):
+            named = AddStatement(tree.statement_of(node), f"{fixed}, {varying} = {call}", before=True)
+            return _Parted([named, *set_to(node, fixed)], varying, (node,))
         return _Parted(set_to(node, f"{call}[0]"), f"{call}[1]", (node,))
 
     def _sole_definition(self, node: ast.expr) -> ast.expr | None:
@@ -225,8 +223,28 @@ class SystemPrompts:
         count = blocks.index(varying[0]) if varying else len(blocks)
         if not count or any(isinstance(block, ast.Starred) for block in blocks[:count]):
             return self._whole(request, entry)
-        edit = SetArgument(request, entry, f"{tight(entry.value)}[:{count}]", _NEEDS)
-        return _Parted([edit], f"_prompt_text({tight(entry.value)}[{count}:])", (entry.value,))
+        whole, edits = tight(entry.value), list[Intent]()
+        if _can_name(request, entry.value) and (name := _free_name(entry.value, "prompt", "prompt_blocks")):
+            whole, edits = (
+                name,
+                [AddStatement(tree.statement_of(entry.value), f"{name} = {ref(entry.value)}", before=True)],
+            )
+        edits.append(SetArgument(request, entry, f"{whole}[:{count}]", _NEEDS))
+        return _Parted(edits, f"_prompt_text({whole}[{count}:])", (entry.value,))
+
+
+def _free_name(near: ast.expr, *names: str) -> str | None:
+    return next((name for name in names if not scope_of(near).owner(name)), None)
+
+
+def _can_name(request: Request, prompt: ast.expr) -> bool:
+    """Whether a prompt that calls a builder can get a variable, so that the builder still runs once a request."""
+    statement, messages = tree.statement_of(prompt), request.only("messages")
+    is_early = messages is not None and tree.start(statement) <= tree.start(messages.value)
+    is_beside = messages is not None and scope_of(prompt) is scope_of(statement) is scope_of(messages.value)
+    is_always = tree.guards(prompt) == tree.guards(statement) and not request.models.needs_gate(_NEEDS)
+    is_in_reach = tree.function_of(prompt) is tree.function_of(request.site) and not isinstance(statement, ast.While)
+    return not is_pure(prompt) and is_early and is_beside and is_always and is_in_reach
 
 
 def _tested(request: Request, entry: Entry) -> list[ast.expr]:
