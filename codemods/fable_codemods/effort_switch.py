@@ -10,13 +10,13 @@ from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.lifetime import Lifetime
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.survey import Survey
-from fable_migrate.analysis.tracing.values import Built, Entry
+from fable_migrate.analysis.tracing.values import Built, Const, Entry
 from fable_migrate.analysis.variation import Variation
 from fable_migrate.api.models import Can
 from fable_migrate.api.platforms import Beta
 from fable_migrate.diagnosis import Diagnosis
 from fable_migrate.results import Status
-from fable_migrate.rewrite.code import quoted, ref
+from fable_migrate.rewrite.code import branch, quoted, ref
 from fable_migrate.rewrite.gates import spread_of
 from fable_migrate.rewrite.intents import AddBeta, AppendMessage, Intent, Refuse, RemoveArgument, RemoveItem, SetAtCall
 from fable_migrate.rewrite.turns import HISTORY, Addition
@@ -93,6 +93,9 @@ def _as_message(request: Request, entries: list[Entry], default: str) -> Iterato
         yield SetAtCall(request, given[0], None, Can.EFFORT_MESSAGE)
     elif entries:
         yield Refuse("`output_config` is built apart from the request, or set on some paths only", entries[0].value)
+    levels = (value for entry in entries for value in request.tracer.values(entry.value, entry.frame))
+    if any(isinstance(level, Const) and level.value is None for level in levels):
+        effort = f"{branch(entries[0].value) if is_inline else effort} or {quoted(default)}"
     code = f"_effort_update({HISTORY}, {effort})"
     yield AppendMessage(request, Addition("effort_update", code, True, Can.EFFORT_MESSAGE, uses=uses))
     yield AddBeta(request, Beta.EFFORT_MESSAGE, Can.EFFORT_MESSAGE)

@@ -84,9 +84,11 @@ def _comes_and_goes(request: Request, forced: list[Option]) -> bool:
     entries = [option.entry for option in forced]
     is_replaced = len(request.given("tool_choice")) > 1 and not all(_own_guards(request, option) for option in forced)
     is_taken_out = bool(entries and request.removals("tool_choice"))
-    return (
-        is_taken_out or any(map(request.is_left_out_by_a_caller, entries)) or (is_replaced and _is_in_a_dict(request))
-    )
+    tests = [test for option in forced for test, _ in _own_guards(request, option)]
+    places = [entry.value for entry in request.given("messages")[-1:]]
+    is_out_of_date = any(not is_visible(request.tracer, test, place) for test in tests for place in places)
+    is_left_out = any(map(request.is_left_out_by_a_caller, entries))
+    return is_taken_out or is_left_out or ((is_replaced or is_out_of_date) and _is_in_a_dict(request))
 
 
 def _shares_its_messages(survey: Survey, request: Request, option: Option) -> bool:

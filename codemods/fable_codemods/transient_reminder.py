@@ -32,6 +32,7 @@ from fable_migrate.rewrite.intents import (
     RemoveStatement,
     Replace,
 )
+from fable_migrate.rewrite.readers import dialogue_readers
 from fable_migrate.rewrite.turns import Addition
 from fable_migrate.rule import Example, Rule
 
@@ -52,7 +53,17 @@ def check(survey: Survey, conversation: Conversation) -> Iterator[Diagnosis]:
                 errors.BOUND_THINKING,
                 if_refused=Status.REVIEW if conversation.drops_invalid_thinking else Status.BLOCKER,
                 second_best=send_without_thinking(*conversation.moving),
+                note=None if _turn_scoped(conversation, request, transient.message) else _readers_note(conversation),
             )
+
+
+def _readers_note(conversation: Conversation) -> Diagnosis | None:
+    """A stored user turn cannot be told from the others, so readers cannot be made to skip it."""
+    for reader in dialogue_readers(conversation):
+        message = "Text that was only sent is now stored, and this code shows or counts the stored turns."
+        action = "Check that it may see that text, or give it a list of its own."
+        return Diagnosis(Status.REVIEW, reader, "A reader of the history sees more", message, action)
+    return None
 
 
 def _keep(conversation: Conversation, request: Request, transient: Transient) -> Iterator[Intent]:

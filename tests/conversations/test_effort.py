@@ -75,3 +75,14 @@ def test_an_effort_that_only_some_requests_put_in_their_arguments(program):
             ask(log, not question.endswith("?"))
         """)
     assert not any("output_config" in sent.body for sent in assert_repaired(folder, RULE).requests)
+
+
+def test_an_effort_that_can_be_none(program):
+    folder = program("""
+        log = []
+        for q, e in zip(QUESTIONS, ["low", None, "high"]):
+            log.append({"role": "user", "content": q})
+            reply = ASK(output_config={"effort": e}, messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "effort-switch")

@@ -131,3 +131,23 @@ def test_a_choice_that_is_lifted_after_the_first_round(program, release):
         work()
         """)
     assert_repaired(folder, RULE)
+
+
+def test_a_flag_that_is_cleared_before_the_request(program):
+    folder = program("""
+        class A:
+            def __init__(self):
+                self.first = True
+            def run(self):
+                log = [{"role": "user", "content": "Go"}]
+                for _ in range(3):
+                    kw = {"model": MODEL, "max_tokens": 16000, "tools": TOOLS}
+                    if self.first:
+                        kw["tool_choice"] = {"type": "any"}
+                        self.first = False
+                    reply = client.messages.create(messages=log, **kw)
+                    log.append({"role": "assistant", "content": reply.content})
+                    log.append({"role": "user", "content": results(reply) or "More"})
+        A().run()
+        """)
+    assert_repaired(folder, "forced-tool-choice", replies=[call("lookup")])

@@ -265,3 +265,15 @@ def test_results_that_are_stored_shortened(program):
             pending = [{"role": "user", "content": results(reply)}]
         """)
     assert_blocks(folder, "transient-reminder", replies=[call("lookup")] * 3)
+
+
+def test_a_reader_that_will_see_the_stored_text_is_named(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            reply = ASK(messages=log + [{"role": "user", "content": f"Hint for {question}"}])
+            log.append({"role": "assistant", "content": reply.content})
+        print(len(log))
+        """)
+    assert [item["code"].strip() for item in findings(migrate(folder), "review")] == ["print(len(log))"]

@@ -421,3 +421,16 @@ def test_a_builder_of_blocks_runs_once(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_repaired(folder, "system-rebuild")
+
+
+def test_a_call_that_adds_the_turn_is_not_repeated(program):
+    folder = program("""
+        log = []
+        def add(q):
+            log.append({"role": "user", "content": q})
+            return log
+        for q in QUESTIONS[:3]:
+            reply = ASK(system=f"You help. Topic: {q}", messages=add(q))
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_blocks(folder, "system-rebuild")

@@ -77,3 +77,7 @@ def test_a_cap_that_other_code_uses_is_raised_at_the_call(tmp_path, ask):
 def test_what_is_left_of_a_budget_still_limits_the_reply(tmp_path):
     program = joined("BUDGET, used = 30000, 20000", request(max_tokens="min(2000, BUDGET - used)"))
     assert [body["max_tokens"] for body in moved(tmp_path, program).bodies] == [10000]
+
+
+def test_a_cap_that_the_prompt_quotes_keeps_its_words(tmp_path):
+    moved(tmp_path, joined('CAP = 300\nCHAT[0]["content"] = f"Use {CAP} tokens."', request(max_tokens="CAP")))

@@ -151,7 +151,8 @@ class Survey:
             is_operand = isinstance(above, ast.BinOp | ast.Slice | ast.AugAssign)
             is_arithmetic = (is_operand or is_bounded) and not isinstance(node, ast.Dict | ast.List)
             is_by_model = isinstance(above, ast.Dict) and any(_FAMILY.search(tree.shape(k)) for k in above.keys if k)
-            return not (is_other_body or is_arithmetic or is_by_model)
+            is_worded = isinstance(above, ast.FormattedValue) and not _is_only_shown(node)
+            return not (is_other_body or is_arithmetic or is_by_model or is_worded)
         if any(keyword.arg in ("le", "lt", "max", "max_value") for keyword in call.keywords):
             return False
         is_declaration = call in self.tracer.flow.aliases(node) or tree.called_name(call) in _HARMLESS
@@ -202,3 +203,11 @@ class Survey:
 
 
 _HARMLESS = frozenset({"print", "debug", "info", "warning", "error", "isinstance", "len", "dict", "append", "update"})
+
+
+def _is_only_shown(field: ast.expr) -> bool:
+    """Whether an f-string goes to a log or an error, and not perhaps into a prompt."""
+    statement = tree.statement_of(field)
+    return isinstance(statement, ast.Raise) or tree.called_name(getattr(statement, "value", None)) in _HARMLESS - {
+        "append"
+    }

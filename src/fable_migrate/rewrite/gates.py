@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
+from fable_migrate.analysis.lifetime import unit_of
+from fable_migrate.analysis.mutations import mutation_of
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import module_of, scope_of
 from fable_migrate.analysis.tracing.tracer import Tracer
@@ -37,7 +39,21 @@ def is_visible(tracer: Tracer, node: ast.expr, at: ast.AST) -> bool:
             first, last = sorted([tree.start(name), tree.start(at)])
             if any(first < tree.start(binding) < last for binding in tracer.reaching.all_bindings(owner, name.id)):
                 return False
-    return True
+    return not _is_changed_between(node, at)
+
+
+def _is_changed_between(node: ast.expr, at: ast.AST) -> bool:
+    """Whether an attribute that the expression reads is set, or a container that it tests is changed, on the way."""
+    first, last = sorted([tree.end(node), tree.start(at)])
+    for read in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name | ast.Attribute)):
+        uses = module_of(node).named(read.id if isinstance(read, ast.Name) else read.attr)
+        same = (use for use in uses if first < tree.start(use) < last and tree.dotted(use) == tree.dotted(read))
+        for use in (use for use in same if isinstance(use, ast.expr) and unit_of(use) is unit_of(node) is unit_of(at)):
+            is_set = isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Store)
+            is_test = getattr(tree.parent(node), "test", None) is node
+            if (is_set or (is_test and mutation_of(use, None))) and not tree.in_opposite_branches(use, at):
+                return True
+    return False
 
 
 def spread_of(request: Request) -> ast.expr | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.evaluation import Evaluator, Record, assuming
 from fable_migrate.analysis.helper_calls import helper_called
-from fable_migrate.analysis.history_edits import find_edits
+from fable_migrate.analysis.history_edits import find_edits, only_moves_marker
 from fable_migrate.analysis.lineage import copying_loop
 from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tracing.values import Opaque
@@ -39,6 +40,25 @@ def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: boo
         for entry in request.written("messages") if request not in conversation.moving else ():
             if not helper_called(entry.value):
                 plan.draft(entry.value).replace(entry.value, f"_dialogue({ref(entry.value)})")
+
+
+def dialogue_readers(conversation: Conversation) -> Iterator[ast.expr]:
+    """Where the turns are counted or gone through, other than to send them."""
+    sending = {*conversation.lists, *(copying_loop(conversation.tracer, growth) for growth in conversation.growths)}
+    for alias in conversation.aliases:
+        above = parent(alias)
+        loop = parent(above) if isinstance(above, ast.comprehension) else above
+        if isinstance(above, _Loop) and loop not in sending and not only_moves_marker(loop or above):
+            yield alias
+        elif isinstance(above, ast.Call) and tree.called_name(above) == "len":
+            yield from [alias] if _is_a_count(conversation, above) else []
+
+
+def _is_a_count(conversation: Conversation, length: ast.Call) -> bool:
+    try:
+        return counts_turns(conversation, length)
+    except Refusal:
+        return True
 
 
 def _with_copies(conversation: Conversation) -> list[ast.expr]:

@@ -12,11 +12,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Store
+from fable_migrate.analysis.conversations import Conversation, Store
 from fable_migrate.analysis.headers import betas_sent
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import scope_of
-from fable_migrate.analysis.tracing.containers import growth_adding, growth_at
+from fable_migrate.analysis.tracing.containers import Growth, growth_adding, growth_at
 from fable_migrate.analysis.tracing.values import Entry
 from fable_migrate.analysis.tree import parent
 from fable_migrate.analysis.variation import Variation
@@ -205,7 +205,14 @@ class Turn:
             return ref(sent)
         lists = [node for node in ast.walk(sent) if any(node in c.alias_set for c in self._conversations)]
         plain = next((node for node in lists if tree.is_plain(node)), None)
-        if plain is None and isinstance(sent, ast.Call) and can_repeat(sent):
+        adding = (
+            chain[0]
+            for c in self._conversations
+            for g in c.growths
+            for chain in c.lifetime.chains(g.node)
+            if _is_stored_to(c, g)
+        )
+        if plain is None and isinstance(sent, ast.Call) and can_repeat(sent) and sent not in adding:
             return ref(sent)
         if plain is None and not isinstance(sent, ast.List):
             raise Refusal("the history is computed anew for each request", sent)
@@ -285,6 +292,11 @@ def reply_arrivals(request: Request) -> list[ast.expr]:
         ):
             found.append(node)
     return found
+
+
+def _is_stored_to(conversation: Conversation, growth: Growth) -> bool:
+    lists = {value.node for value in conversation.tracer.values(growth.target)}
+    return any(not lists.isdisjoint(store.lists) for store in conversation.stores if not store.is_conversion)
 
 
 def _appended_to(store: Store) -> ast.expr:
