@@ -1,4 +1,4 @@
-from conversations.checks import assert_blocked_until_accepted, assert_blocks, assert_left_alone
+from conversations.checks import assert_blocked_until_accepted, assert_blocks, assert_left_alone, assert_repaired
 from programs import call
 
 RULE = "keep-tail-compaction"
@@ -250,3 +250,15 @@ def test_two_pops_in_a_row_are_one_item(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_blocked_until_accepted(folder, RULE, at="# The answer.")
+
+
+def test_a_window_that_only_another_model_is_sent(program):
+    folder = program("""
+        log = []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            reply = ASK(system=f"You help. Topic: {question}", messages=log)
+            client.messages.create(model="claude-haiku-4-5", max_tokens=50, system="Title it.", messages=log[-3:])
+            log.append({"role": "assistant", "content": reply.content})
+        """)
+    assert_repaired(folder, "system-rebuild")

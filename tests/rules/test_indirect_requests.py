@@ -238,3 +238,18 @@ def test_a_read_of_a_reply_that_was_lost_from_sight_gets_an_item(tmp_path):
         print(relay.latest().content[0].text)
     """
     assert migrated(tmp_path, program).statuses("positional-content") == {"review"}
+
+
+@cases(
+    "copying",
+    every_item="for key, value in options.items():\n        arguments[key] = value",
+    in_one_statement='arguments["tools"], arguments["tool_choice"] = options["tools"], options["tool_choice"]',
+    listed_keys='for key in ("tools", "tool_choice"):\n        arguments[key] = options[key]',
+)
+def test_arguments_that_are_copied_key_by_key(tmp_path, copying):
+    program = (
+        'def ask(**options):\n    arguments = {"model": "claude-opus-4-8", "max_tokens": 16000, "messages": CHAT}\n'
+        f"    {copying}\n    return client.messages.create(**arguments)\n"
+        'print(ask(tools=[TOOL], tool_choice={"type": "any"}).stop_reason)'
+    )
+    moved(tmp_path, joined(TOOL, program))

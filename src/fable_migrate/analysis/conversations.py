@@ -96,6 +96,12 @@ class Conversation:
             found += (source for source in self.lists.get(node, ()) if source not in found)
         return found
 
+    @cached_property
+    def side_lists(self) -> set[ast.AST]:
+        """The lists that are made only for requests which stay on another model, such as for a title."""
+        sent = (entry.value for request in self.moving for entry in request.written("messages"))
+        return self.lists.keys() - {node for messages in sent for node in self.origins(messages)}
+
     def carries_replies(self, part: ast.expr) -> bool:
         origins = self.origins(part)
         return any(node in origins for store in self.stores for node in store.lists)

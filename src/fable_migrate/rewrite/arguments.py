@@ -125,6 +125,10 @@ class Arguments:
         path = paths[-1] if key == "output_config" and self.sdk_is_before(_HAS_OUTPUT_CONFIG) else paths[0]
         outer, _, name = path.rpartition(".")
         if not self.is_editable(beside, needs):
+            if when or self._request.is_left_out_by_a_caller(beside):
+                raise Refusal(
+                    f"`{key}` is needed only by some of the requests that share these arguments", beside.value
+                )
             self.override(Entry(path, beside.value, None, beside.holder), code, needs)
             return
         test = all_of(self._gate(beside, needs), when)

@@ -23,7 +23,7 @@ def is_from_mark(conversation: Conversation, item: ast.AST) -> bool:
 
 
 def _changes_the_list(conversation: Conversation, item: ast.Subscript) -> bool:
-    return not isinstance(item.ctx, ast.Load) or item in conversation.lists
+    return not isinstance(item.ctx, ast.Load) or (item in conversation.lists and item not in conversation.side_lists)
 
 
 def _is_computed(item: ast.Subscript) -> bool:

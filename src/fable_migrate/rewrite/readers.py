@@ -38,7 +38,8 @@ def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: boo
             plan.draft(alias).replace(alias, f"_dialogue({ref(alias)})")
     for request in conversation.requests:
         for entry in request.written("messages") if request not in conversation.moving else ():
-            if not helper_called(entry.value):
+            is_filtered = isinstance(entry.value, ast.Subscript) and counts_on_position(conversation, entry.value)
+            if not (helper_called(entry.value) or is_filtered):
                 plan.draft(entry.value).replace(entry.value, f"_dialogue({ref(entry.value)})")
 
 

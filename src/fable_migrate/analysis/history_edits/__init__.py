@@ -31,7 +31,7 @@ def find_edits(conversation: Conversation) -> list[HistoryEdit]:
             in_place,
             after_sending,
         )
-        edits = [edit for find in finders for edit in find(conversation)]
+        edits = [edit for find in finders for edit in find(conversation) if edit.node not in conversation.side_lists]
         midway = (
             e
             for e in edits

@@ -183,7 +183,10 @@ class Containers:
             above = parent(alias)
             name, call = tree.method_call(alias) or ("", None)
             if isinstance(above, ast.Subscript) and above.value is alias:
-                if value := tree.assigned_value(above):
+                yield from self._copied_in_a_loop(above, frame)
+                if paired := _paired_value(above):
+                    yield replace(self._keyed(above.slice, paired, frame, tree.statement_of(above)), is_implied=True)
+                elif value := tree.assigned_value(above):
                     yield (entry := self._keyed(above.slice, value, frame, tree.statement_of(above)))
                     keys = self._tracer.constants(above.slice, frame) if entry.key is None else None
                     yield from (
@@ -205,6 +208,23 @@ class Containers:
                 yield self._keyed(call.args[0], call.args[1], frame, call)
             elif call and name == "pop" and call.args:
                 yield replace(self._keyed(call.args[0], call, frame, call), removes=True)
+
+    def _copied_in_a_loop(self, slot: ast.Subscript, frame: Frame | None) -> list[Entry]:
+        """What `for key, value in other.items(): slot = value`, or `slot = other[key]`, takes from a known dict."""
+        value, loop = tree.assigned_value(slot), next(iter(tree.loops_around(slot)), None)
+        if not (value and isinstance(loop, ast.For) and isinstance(slot.slice, ast.Name)):
+            return []
+        pair = [tree.dotted(name) for name in getattr(loop.target, "elts", ())]
+        if pair == [slot.slice.id, tree.dotted(value)] and tree.called_name(loop.iter) == "items":
+            source, keys = loop.iter.func.value, None  # type: ignore[attr-defined]
+        elif isinstance(value, ast.Subscript) and tree.same_code(value.slice, slot.slice):
+            source, keys = value.value, self._tracer.constants(slot.slice, frame)
+        else:
+            return []
+        entries = (entry for entry in self.spread(source, frame) if keys is None or entry.key in keys)
+        known = (entry for entry in entries if entry.key_node and not (keys and entry.key in _COPIED_BY_NAME))
+        # Where only listed keys are copied, one that is added beside them would not arrive.
+        return [replace(entry, is_implied=True) if keys else entry for entry in known]
 
     def field(self, owner: Value, key: str) -> list[Entry]:
         entries = self.entries(owner) if isinstance(owner, Built | ExtraKeywords) else ()
@@ -293,6 +313,15 @@ def _distinct(entries: Iterator[Entry]) -> Iterable[Entry]:
     for entry in entries:
         found.setdefault((entry.key, entry.value, entry.frame, entry.through[-1:]), entry)
     return found.values()
+
+
+def _paired_value(target: ast.expr) -> ast.expr | None:
+    """What `a, b = x, y` gives the target."""
+    targets = parent(target)
+    values = tree.assigned_value(targets) if isinstance(targets, ast.Tuple) else None
+    if not (isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple)) or len(values.elts) != len(targets.elts):
+        return None
+    return values.elts[targets.elts.index(target)]
 
 
 def _keeps_pairs(node: ast.DictComp) -> bool:
