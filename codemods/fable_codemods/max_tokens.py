@@ -129,7 +129,8 @@ RULE = Rule(
 
 A cap under 4,096, or under 16,000 where the old request did not think, becomes 16,000. No cap is lowered, and 0
 and pings whose reply is unused are spared. A cap under 1,024 also gets a review item, as it may have kept answers
-short. The thresholds are this tool's choice: the API documents no minimum.""",
+short. In `min(CAP, window - used)`, only `CAP` is raised. The thresholds are this tool's choice: the
+API documents no minimum.""",
     _pages.THINKING,
     check,
     (

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 
 from fable_codemods import _pages
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.block_reads import TOOL_FIELDS, fields_read, is_guarded, misled_loops, unchecked_loops
+from fable_migrate.analysis.block_reads import (
+    TOOL_FIELDS,
+    fields_read,
+    is_guarded,
+    misled_loops,
+    unchecked_dumps,
+    unchecked_loops,
+)
 from fable_migrate.analysis.converters import failing_conversions
 from fable_migrate.analysis.event_reads import UncheckedRead, early_stops, unchecked_events
 from fable_migrate.analysis.request import Request
@@ -30,7 +37,7 @@ _ACTION = "Select the block by its `type`."
 def check(survey: Survey) -> Iterator[Diagnosis]:
     found: defaultdict[tuple[ast.AST, Intent], list[Request]] = defaultdict(list)
     for request in survey.requests:
-        finders = (_positions, _positions_past_thinking, _loops, _deltas, _stops)
+        finders = (_positions, _positions_past_thinking, _loops, _dumps, _deltas, _stops)
         for fix in dict.fromkeys(fix for find in finders for fix in find(request)):
             found[fix].append(request)
     done = set()
@@ -204,6 +211,11 @@ def _loops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
     kept_by_replay_rule = [conversion.loop.iter for conversion in failing_conversions(request)]
     contents = (*unchecked_loops(request.tracer, request.reply), *misled_loops(request))
     return (_without_thinking(request, content) for content in contents if content not in kept_by_replay_rule)
+
+
+def _dumps(request: Request) -> Iterator[tuple[ast.AST, Intent]]:
+    lists = unchecked_dumps(request.tracer, request.reply)
+    return ((blocks, Replace(blocks, f"_answer_dicts({ref(blocks)})")) for blocks in lists)
 
 
 def _stops(request: Request) -> Iterator[tuple[ast.AST, Intent]]:

@@ -121,7 +121,11 @@ def _converters(survey: Survey, request: Request) -> Iterator[Diagnosis]:
         for output, block in partial_dumps(request, conversion):
             fix: Intent = Replace(output, f"{ref(block)}.model_dump() if {_is_thinking(block)} else {ref(output)}")
             is_object = request.reply.holds_objects(conversion.loop.iter)
-            yield _unsigned(request, output, fix if is_object else Refuse("the block is copied key by key"))
+            intents = (fix if is_object else Refuse("the block is copied key by key"),)
+            message = "The copy leaves out a thinking block's `signature` or its empty text, and the API needs both."
+            yield Diagnosis(
+                Status.FIXED, output, "A thinking block loses a field", message, _ACTION, (request,), intents
+            )
         for test, rest in empty_filters(conversion):
             message = "Thinking text is empty by default, and leaving out some blocks invalidates the later ones."
             fix = Replace(test, ref(rest)) if rest else _unfiltered(conversion, test)

@@ -211,3 +211,18 @@ def test_a_search_with_next_is_no_change(program):
             log.append({"role": "assistant", "content": reply.content})
         """)
     assert_left_alone(folder)
+
+
+def test_a_tool_that_holds_a_list_which_grows(program):
+    folder = program("""
+        def lookup(titles):
+            return {"name": "lookup", "input_schema": {"type": "object", "properties": {"title": {"enum": titles}}}}
+
+        titles, log = ["Emma"], []
+        for question in QUESTIONS:
+            log.append({"role": "user", "content": question})
+            reply = ASK(tools=[lookup(titles)], messages=log)
+            log.append({"role": "assistant", "content": reply.content})
+            titles.append(question)
+        """)
+    assert_blocks(folder, "tools-rebuild")

@@ -163,3 +163,28 @@ def test_a_loop_over_every_stored_block_keeps_the_thinking(program):
             count_results(log)
         """)
     assert_left_alone(folder, replies=[call("lookup")] * 2)
+
+
+def test_a_copy_without_empty_fields(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS[:3]:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=log)
+            blocks = [{k: v for k, v in b.model_dump().items() if v} for b in reply.content]
+            log.append({"role": "assistant", "content": blocks})
+        """)
+    assert_repaired(folder, "thinking-replay")
+
+
+def test_dumped_blocks_read_by_position(program):
+    folder = program("""
+        log = []
+        for q in QUESTIONS[:3]:
+            log.append({"role": "user", "content": q})
+            reply = ASK(messages=log)
+            blocks = [b.model_dump(exclude_none=True) for b in reply.content]
+            print(blocks[0]["text"])
+            log.append({"role": "assistant", "content": blocks})
+        """)
+    assert_repaired(folder, "positional-content")

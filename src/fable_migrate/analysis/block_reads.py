@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.replies import Reply
+from fable_migrate.analysis.replies import DUMPS, Reply
 from fable_migrate.analysis.request import Request
 from fable_migrate.analysis.scopes import source_text
 from fable_migrate.analysis.thinking import conversions, is_new_to_thinking, stored_conversions, turns_holding
@@ -65,6 +65,18 @@ def unchecked_loops(tracer: Tracer, reply: Reply) -> Iterator[ast.expr]:
         lists = tracer.flow.all_aliases(kept.results) if set(kept.outputs) & set(kept.blocks) else []
         if not turns_holding(lists) and any(_fails_on_thinking(reply, target) for _, target in reply.loops(lists)):
             yield kept.loop.iter
+
+
+def unchecked_dumps(tracer: Tracer, reply: Reply) -> Iterator[ast.expr]:
+    """The lists of dumped blocks that are read as if all were text: by position, or in a loop that only reads."""
+    dumped = (c for c in conversions(tracer, reply) if any(tree.called_name(output) in DUMPS for output in c.outputs))
+    lists = tracer.flow.all_aliases(result for conversion in dumped for result in conversion.results)
+    for blocks, (pick, index) in ((blocks, read) for blocks in lists if (read := tree.read_from(blocks))):
+        fields = fields_read(tracer, pick) if index == 0 else set()
+        yield from [blocks] if fields & {"text", "input"} and "thinking" not in fields else []
+    for loop, target in reply.loops(lists):
+        is_copied = any(map(growth_adding, reply.block_uses(target)))
+        yield from [loop.iter] if _fails_on_thinking(reply, target) and not is_copied else []
 
 
 def _fails_on_thinking(reply: Reply, target: ast.expr) -> bool:

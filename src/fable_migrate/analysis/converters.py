@@ -60,7 +60,7 @@ def _keeper(request: Request, loop: _Loop, owner: ast.AST) -> ast.AST | None:
 
 
 def partial_dumps(request: Request, conversion: Conversion) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Each copy of a block that takes only listed keys and leaves out the signature, and the block."""
+    """Each copy of a block that leaves out a field which thinking needs, and the block."""
     tracer = request.tracer
     for output in conversion.outputs:
         lists = [tree.keyword(output, "include")] if isinstance(output, ast.Call) else []
@@ -69,7 +69,11 @@ def partial_dumps(request: Request, conversion: Conversion) -> Iterator[tuple[as
             lists = [output.generators[0].iter, *(test.comparators[0] for test in tests)]
         values = (value for listed in lists if listed for value in tracer.values(listed))
         keys = {getattr(key, "value", None) for value in values for key in tracer.containers.iterate(value)}
-        if "type" in keys and "signature" not in keys:
+        # Thinking text is empty by default, and the field is required all the same.
+        drops_empty = isinstance(output, ast.DictComp) and any(
+            tree.same_code(t, output.value) for t in output.generators[0].ifs
+        )
+        if drops_empty or ("type" in keys and "signature" not in keys):
             yield output, next(node for node in conversion.blocks if tree.contains(output, node))
 
 

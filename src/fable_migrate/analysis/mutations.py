@@ -7,6 +7,7 @@ import re
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.scopes import module_of, source_text
+from fable_migrate.analysis.tracing.containers import copied_from
 from fable_migrate.analysis.tree import parent
 
 MUTATORS = frozenset(
@@ -22,6 +23,14 @@ def clears(history: ast.expr) -> bool:
     if isinstance(whole, ast.Subscript) and source_text(whole.slice) == ":":
         return isinstance(whole.ctx, ast.Del) or getattr(tree.assigned_value(whole), "elts", None) == []
     return (tree.method_call(history) or [""])[0] == "clear"
+
+
+def is_write(node: ast.AST) -> bool:
+    return tree.called_name(node) in MUTATORS or not isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+
+
+def is_container(node: ast.expr) -> bool:
+    return isinstance(node, ast.Dict | ast.List | ast.ListComp) or copied_from(node) is not None
 
 
 def is_mutable(made: ast.AST) -> bool:

@@ -15,9 +15,9 @@ from fable_migrate.analysis.endings import roles
 from fable_migrate.analysis.helper_calls import helper_called
 from fable_migrate.analysis.libraries import always_changes, may_change
 from fable_migrate.analysis.lifetime import Lifetime, outlives_its_function
-from fable_migrate.analysis.mutations import is_lazy, is_mutable, mutation_of
+from fable_migrate.analysis.mutations import is_container, is_lazy, is_mutable, is_write, mutation_of
 from fable_migrate.analysis.tracing.calls import argument_for, decorated, default_of, is_receiver, owner_of
-from fable_migrate.analysis.tracing.containers import copied_from, growth_at
+from fable_migrate.analysis.tracing.containers import growth_at
 from fable_migrate.analysis.tracing.values import Built, Class, Const, Entry, Instance, Invocation, Opaque, Package
 from fable_migrate.analysis.tree import Callable, parent
 
@@ -56,10 +56,12 @@ class Variation:
         return list(dict.fromkeys(cause.node for cause in self._causes(node) if cause.certain))
 
     def change_in_place(self, display: ast.AST) -> ast.AST | None:
-        """Where a display that outlives a request, or one inside it, is changed midway."""
+        """Where a container that outlives a request is changed midway: the display, or one that it holds."""
         self._seen = set()
-        inner = [] if self._changes_midway(display) else [n for n in ast.walk(display) if isinstance(n, ast.expr)]
-        causes = (cause for node in inner if _is_container(node) for cause in self._mutations(node))
+        inner = [node for node in ast.walk(display) if isinstance(node, ast.expr)]
+        held = [node for node in inner if isinstance(parent(node), ast.Dict) and tree.is_plain(node)]
+        own = [] if self._changes_midway(display) else list(filter(is_container, inner))
+        causes = (c for node in (*own, *held) for c in self._mutations(node) if is_write(c.node))
         return next((cause.node for cause in causes), None)
 
     def of_resetting(self, entries: list[Entry]) -> Cause | None:
@@ -107,7 +109,7 @@ class Variation:
             yield Cause(node, certain=False)
             return
         self._seen.add(node)
-        if isinstance(parent(node), ast.Dict) and isinstance(node, ast.expr) and _is_container(node):
+        if isinstance(parent(node), ast.Dict) and isinstance(node, ast.expr) and is_container(node):
             yield from self._mutations(node)
         if isinstance(node, ast.Name):
             yield from self._variable(node)
@@ -370,10 +372,6 @@ def _gives_system_entries(turns: ast.expr) -> bool:
         return False
     tests = loop.ifs if isinstance(loop, ast.comprehension) else [getattr(loop.body[0], "test", turns)]
     return any(tree.shape(test).endswith("== 'system'") for test in tests)
-
-
-def _is_container(node: ast.expr) -> bool:
-    return isinstance(node, ast.Dict | ast.List | ast.ListComp) or copied_from(node) is not None
 
 
 def _picked_by(node: ast.expr) -> list[ast.expr]:
