@@ -253,3 +253,13 @@ def test_arguments_that_are_copied_key_by_key(tmp_path, copying):
         'print(ask(tools=[TOOL], tool_choice={"type": "any"}).stop_reason)'
     )
     moved(tmp_path, joined(TOOL, program))
+
+
+def test_arguments_in_a_read_only_mapping(tmp_path):
+    program = """
+        from types import MappingProxyType
+
+        FIXED = MappingProxyType({"model": "claude-opus-4-8", "max_tokens": 300, "thinking": {"type": "disabled"}})
+        client.messages.create(messages=CHAT, **FIXED)
+    """
+    moved(tmp_path, program)

@@ -31,10 +31,7 @@ if TYPE_CHECKING:
 COPIES = frozenset({"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "copy", "deepcopy", "deque"})
 """Calls that give a new container with the contents of their first argument."""
 _CONTAINERS = COPIES | {"defaultdict", "OrderedDict", "max", "min"}
-PASS_THROUGH = {
-    "cast": 1,
-    **dict.fromkeys(("str", "int", "float", "wait_for", "run", "create_task", "Final", "MappingProxyType"), 0),
-}
+PASS_THROUGH = {"cast": 1, "str": 0, "int": 0, "float": 0, "wait_for": 0, "run": 0, "create_task": 0, "Final": 0}
 _TIDY_TEXT = frozenset({"strip", "lstrip", "rstrip", "lower", "get_secret_value"})
 
 
@@ -137,7 +134,7 @@ class Results:
     def _of_external(self, target: Opaque, call: Invocation, frame: Frame | None) -> Iterator[Value]:
         tracer, node = self._tracer, call.node
         library, _, name = target.path.rpartition(".")
-        is_standard = library in ("", "typing", "typing_extensions", "asyncio", "copy", "collections", "types")
+        is_standard = library in ("", "typing", "typing_extensions", "asyncio", "copy", "collections")
         if (from_outside := tracer.outside.call_result(target, node, frame)) is not None:
             yield from from_outside
         elif is_standard and name in PASS_THROUGH and (inner := tree.argument(node, PASS_THROUGH[name])):
@@ -146,6 +143,8 @@ class Results:
             library.startswith(("anthropic.types", "types")) and node.keywords
         ):
             yield Built(node, frame)
+        elif target.path == "types.MappingProxyType" and node.args and isinstance(node.args[0], ast.Dict):
+            yield from tracer.values(node.args[0], frame)
         elif target.path == "getattr" and len(node.args) > 1:
             for attribute in tracer.constants(node.args[1], frame) or [None]:
                 for owner in tracer.values(node.args[0], frame):
