@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -132,9 +133,8 @@ def _takes_by_position(request: Request, content: ast.expr, contents: list[ast.e
     """A sequence pattern, the first few blocks, `pop(0)`, or a loop over the positions."""
     above, (name, call) = parent(content), tree.method_call(content) or ("", None)
     if isinstance(above, ast.Match):
-        return any(getattr(case.pattern, "patterns", None) for case in above.cases) and "hinking" not in tree.shape(
-            above
-        )
+        has_sequence = any(getattr(case.pattern, "patterns", None) for case in above.cases)
+        return has_sequence and not re.search("[Tt]hinking", tree.shape(above))
     if call:
         return name == "pop" and [*map(tree.literal, call.args)] == [0] and not _is_stored(request)
     if isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Slice):

@@ -30,9 +30,7 @@ def resetting_blocks(conversation: Conversation, lifetime: Lifetime) -> set[ast.
     """The first statement of each block that starts the history afresh and sends nothing."""
     cleared = filter(clears, conversation.aliases)
     slots = (alias for alias in conversation.aliases if isinstance(alias, ast.Attribute))
-    emptied = {
-        v.node for slot in slots for v in conversation.tracer.values(slot) if getattr(v.node, "elts", None) == []
-    }
+    emptied = {v.node for slot in slots for v in conversation.tracer.values(slot) if tree.is_empty_display(v.node)}
     names = (a for a in conversation.aliases if isinstance(a, ast.Name) and isinstance(a.ctx, ast.Load))
     rebound = (
         tree.assigned_value(binding) for name in names for binding in conversation.tracer.reaching.bindings(name)

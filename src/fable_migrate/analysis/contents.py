@@ -59,6 +59,6 @@ def setattr_calls(tracer: Tracer, cls: ast.ClassDef, name: str) -> Iterator[ast.
 
 def replacing_calls(tracer: Tracer, read: ast.Attribute) -> Iterator[ast.Call]:
     """The calls of `dataclasses.replace` that can have given the object another value for this field."""
-    owners = tracer.values(read.value) if tracer.codebase.mentions("dataclasses") else ()
+    owners = tracer.values(read.value)
     calls = (owner.call.node for owner in owners if isinstance(owner, Instance) and owner.call)
     return (call for call in calls if tree.called_name(call) == "replace" and tree.keyword(call, read.attr))

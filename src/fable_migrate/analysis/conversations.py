@@ -89,6 +89,16 @@ class Conversation:
     def _holds_reply(self, node: ast.AST) -> bool:
         return any(parent(store.turn) is node for store in self.stores)
 
+    @cached_property
+    def stored_in(self) -> frozenset[ast.AST]:
+        """The lists that replies enter."""
+        return frozenset(node for store in self.stores for node in store.lists)
+
+    @cached_property
+    def builders(self) -> frozenset[ast.AST | None]:
+        """The lists, and the loops that copy turns into one of them."""
+        return frozenset({*self.lists, *(copying_loop(self.tracer, growth) for growth in self.growths)})
+
     def origins(self, part: ast.expr) -> list[ast.AST]:
         """The lists that an expression can be, and those that they are made from."""
         found = [value.node for value in self.tracer.values(part.value if isinstance(part, ast.Starred) else part)]
@@ -103,13 +113,11 @@ class Conversation:
         return self.lists.keys() - {node for messages in sent for node in self.origins(messages)}
 
     def carries_replies(self, part: ast.expr) -> bool:
-        origins = self.origins(part)
-        return any(node in origins for store in self.stores for node in store.lists)
+        return not self.stored_in.isdisjoint(self.origins(part))
 
     def starts_with_history(self, copy: ast.expr) -> bool:
         """Whether a list for one request has each stored turn at its own position."""
-        stored_in = {node for store in self.stores for node in store.lists}
-        for node in (node for node in self.origins(copy) if self.lists.get(node) and node not in stored_in):
+        for node in (node for node in self.origins(copy) if self.lists.get(node) and node not in self.stored_in):
             parts = tree.parts_of_list(node)
             if (parts and not self.carries_replies(parts[0])) or any(g.ifs for g in getattr(node, "generators", ())):
                 return False

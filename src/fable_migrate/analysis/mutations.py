@@ -21,7 +21,7 @@ def clears(history: ast.expr) -> bool:
     """`history.clear()`, `del history[:]` or `history[:] = []`."""
     whole = parent(history)
     if isinstance(whole, ast.Subscript) and source_text(whole.slice) == ":":
-        return isinstance(whole.ctx, ast.Del) or getattr(tree.assigned_value(whole), "elts", None) == []
+        return isinstance(whole.ctx, ast.Del) or tree.is_empty_display(tree.assigned_value(whole))
     return (tree.method_call(history) or [""])[0] == "clear"
 
 

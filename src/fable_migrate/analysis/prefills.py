@@ -112,7 +112,7 @@ def _defaults_to_none(request: Request, text: ast.expr) -> bool:
 
 def _is_stand_in_for_a_reply(turn: ast.AST) -> bool:
     """ "Sorry, something went wrong", stored when a request fails, is followed by the user's next turn."""
-    return any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(turn))
+    return tree.in_handler(turn)
 
 
 def text_reads(request: Request) -> list[ast.expr]:

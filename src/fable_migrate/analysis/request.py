@@ -218,7 +218,7 @@ class Request:
         def spellings(request: Request) -> set[object]:
             values = (option.value for option in request.options(key) if option.is_sent)
             is_grown = request.tracer.containers.growths
-            filled = (value for value in values if getattr(value.node, "elts", None) != [] or is_grown(value.node))
+            filled = (value for value in values if not tree.is_empty_display(value.node) or is_grown(value.node))
             return {value.value if isinstance(value, Const) else tree.shape(value.node) for value in filled} - {""}
 
         return bool(self.hidden or other.hidden) or spellings(self) == spellings(other)

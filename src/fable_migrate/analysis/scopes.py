@@ -99,6 +99,10 @@ class Module:
         return self.scope.bindings.get(name, [])
 
     @cached_property
+    def makes_partials(self) -> bool:
+        return "partial(" in self.source.text
+
+    @cached_property
     def _declares_globals(self) -> bool:
         return "global " in self.source.text
 

@@ -208,6 +208,5 @@ _HARMLESS = frozenset({"print", "debug", "info", "warning", "error", "isinstance
 def _is_only_shown(field: ast.expr) -> bool:
     """Whether an f-string goes to a log or an error, and not perhaps into a prompt."""
     statement = tree.statement_of(field)
-    return isinstance(statement, ast.Raise) or tree.called_name(getattr(statement, "value", None)) in _HARMLESS - {
-        "append"
-    }
+    call = tree.called_name(getattr(statement, "value", None))
+    return isinstance(statement, ast.Raise) or (call in _HARMLESS and call != "append")

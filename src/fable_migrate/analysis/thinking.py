@@ -80,8 +80,8 @@ def _outputs(
             continue
         callees = tracer.calls.callees(tracer.calls.invocation(arm)) if isinstance(arm, ast.Call) else ()
         inner = [result for callee in callees for result in tracer.results.returned(callee.node)]
-        is_dump = tree.called_name(arm) in (*DUMPS, "vars", "cast", "loads") and any(n in blocks for n in ast.walk(arm))
-        is_dump = is_dump or (isinstance(arm, ast.DictComp) and any(n in blocks for n in ast.walk(arm)))
+        is_copy = isinstance(arm, ast.DictComp) or tree.called_name(arm) in (*DUMPS, "vars", "cast", "loads")
+        is_dump = is_copy and any(n in blocks for n in ast.walk(arm))
         if not callees and (arm in blocks or isinstance(arm, ast.Dict) or is_dump or tree.dict_item(arm, "type")):
             yield arm
         elif isinstance(arm, ast.Name):
@@ -152,7 +152,7 @@ def assistant_turns(tracer: Tracer, reply: Reply) -> list[ast.expr]:
     """The messages built from the reply that still hold its thinking."""
     contents = contents_with_thinking(tracer, reply)
     added = (growth for growth in map(growth_adding, contents) if growth and growth.many)
-    extended = [v.node for g in added for v in tracer.values(g.target) if getattr(v.node, "elts", None) == []]
+    extended = [v.node for g in added for v in tracer.values(g.target) if tree.is_empty_display(v.node)]
     contents += tracer.flow.all_aliases([*joined_lists(contents), *extended])
     nested = reply.messages[len(reply.wholes) :]
     turns = [*turns_holding(contents), *_turns_given(tracer, contents), *_picked_from(reply)]

@@ -87,14 +87,14 @@ def _extras(conversation: Conversation, views: set[ast.AST]) -> dict[ast.expr, s
     """The messages that views add after the history, from another list or in a loop, each with those views."""
     tracer, is_history = conversation.tracer, conversation.carries_replies
     found: defaultdict[ast.expr, set[ast.AST]] = defaultdict(set)
-    homes = (Built(node, None) for store in conversation.stores for node in store.lists if isinstance(node, ast.expr))
+    homes = (Built(node, None) for node in conversation.stored_in if isinstance(node, ast.expr))
     kept = {turn.node for home in homes for turn in tracer.containers.elements(home)}
     for view in views:
         parts = tracer.containers.sources(Built(view, None)) if isinstance(view, ast.expr) else []
         later = list(takewhile(lambda part: not is_history(part), reversed(parts)))
         lists = later if len(later) < len(parts) else []
         growths = [g for g in tracer.containers.growths(view) if tree.called_name(g.node) != "insert"]
-        growths = [] if getattr(view, "elts", None) == [] else [g for g in growths if not copying_loop(tracer, g)]
+        growths = [] if tree.is_empty_display(view) else [g for g in growths if not copying_loop(tracer, g)]
         lists += [growth.added for growth in growths if growth.many and not is_history(growth.added)]
         turns = [turn.node for part in lists for v in tracer.values(part) for turn in tracer.containers.iterate(v)]
         for turn in (*turns, *(growth.added for growth in growths if not growth.many)):
@@ -119,7 +119,7 @@ def _is_side_branch(conversation: Conversation, request: Request, view: ast.AST)
 
 def _views(conversation: Conversation, sent: ast.expr) -> set[ast.AST]:
     """The lists made for this request alone, on the way from the history."""
-    stored_in = {node for store in conversation.stores for node in store.lists}
+    stored_in = conversation.stored_in
     feeding = {source for node in stored_in for source in conversation.lists.get(node, [])}
     growths = conversation.tracer.containers.growths
     adding = {
@@ -217,7 +217,7 @@ def _pop_before_store(conversation: Conversation, request: Request) -> ast.Call 
     turns = [store.turn for store in conversation.stores_of(request) if tree.function_of(store.turn) is function]
     for name, call in filter(None, map(tree.method_call, conversation.aliases)):
         if name == "pop" and not call.args and tree.function_of(call) is function:
-            on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(call))
+            on_failure = tree.in_handler(call)
             exits = tree.always_exits(tree.block_of(tree.statement_of(call))) and not any(
                 tree.statement_of(turn) in tree.following(tree.statement_of(call)) for turn in turns
             )

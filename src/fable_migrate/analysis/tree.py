@@ -61,6 +61,10 @@ def enclosing(node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         node = above
 
 
+def in_handler(node: ast.AST) -> bool:
+    return any(isinstance(above, ast.ExceptHandler) for above, _ in enclosing(node))
+
+
 def loops_around(node: ast.AST) -> list[ast.AST]:
     """The loops and comprehensions that repeat the node, innermost first."""
     found: list[ast.AST] = []
@@ -305,6 +309,10 @@ def turns_away(block: list[ast.stmt]) -> bool:
         isinstance(last, ast.Return) and last.value is not None and not re.search("(?i)error|invalid", shape(last))
     )
     return always_exits(block) and not has_result and not isinstance(last, ast.Continue | ast.Break)
+
+
+def is_empty_display(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.List | ast.Tuple) and not node.elts
 
 
 def parts_of_list(node: ast.AST) -> list[ast.expr]:

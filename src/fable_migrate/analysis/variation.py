@@ -316,9 +316,9 @@ class Variation:
     def _mutations(self, node: ast.expr) -> Iterator[Cause]:
         read = tree.read_from(node)
         wanted = read[1] if read and not isinstance(read[0], ast.Attribute) else None
-        rough = self._tracer.rough
-        for value in with_parts(rough, node) if is_used_whole(node) else rough.values(node):
-            if isinstance(value, Instance) and is_used_whole(node):
+        rough, is_whole = self._tracer.rough, is_used_whole(node)
+        for value in with_parts(rough, node) if is_whole else rough.values(node):
+            if isinstance(value, Instance) and is_whole:
                 yield from self._shown_state(value)
             is_made = isinstance(value, Built) or (isinstance(value, Opaque) and isinstance(value.node, ast.Call))
             if not is_made or not is_mutable(value.node):

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from itertools import count
 from pathlib import PurePosixPath
+from typing import TypeGuard
 
 from fable_migrate.analysis import tree
 from fable_migrate.analysis.reaching import Reaching
@@ -201,7 +202,7 @@ class Draft:
         is_import = all(isinstance(s, ast.ImportFrom) and (s.module or "").startswith(libraries) for s in statements)
         is_import = is_import or (all(map(_imports_several, statements)) and self._is_private(read.id))
         for binding, statement in zip(bindings, statements, strict=True):
-            if is_import and isinstance(statement, ast.ImportFrom) and len(statement.names) > 1:
+            if is_import and _imports_several(statement):
                 self._remove_imported_name(statement, binding)
             elif (is_local or is_import) and statement not in self._removed:
                 self.remove(statement)
@@ -278,6 +279,6 @@ def _only_sets_a_name(statement: ast.stmt) -> bool:
     return value is not None and isinstance(tree.assigned_target(value), ast.Name) and is_pure(value)
 
 
-def _imports_several(statement: ast.stmt) -> bool:
+def _imports_several(statement: ast.stmt) -> TypeGuard[ast.ImportFrom]:
     """The statement stays when one name goes, and with it whatever importing the module does."""
     return isinstance(statement, ast.ImportFrom) and len(statement.names) > 1

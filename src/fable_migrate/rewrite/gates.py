@@ -44,15 +44,18 @@ def is_visible(tracer: Tracer, node: ast.expr, at: ast.AST) -> bool:
 
 def _is_changed_between(node: ast.expr, at: ast.AST) -> bool:
     """Whether an attribute that the expression reads is set, or a container that it tests is changed, on the way."""
-    first, last = sorted([tree.end(node), tree.start(at)])
-    for read in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name | ast.Attribute)):
-        uses = module_of(node).named(read.id if isinstance(read, ast.Name) else read.attr)
-        same = (use for use in uses if first < tree.start(use) < last and tree.dotted(use) == tree.dotted(read))
-        for use in (use for use in same if isinstance(use, ast.expr) and unit_of(use) is unit_of(node) is unit_of(at)):
-            is_set = isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Store)
-            is_test = getattr(tree.parent(node), "test", None) is node
-            if (is_set or (is_test and mutation_of(use, None))) and not tree.in_opposite_branches(use, at):
-                return True
+    unit, (first, last) = unit_of(at), sorted([tree.end(node), tree.start(at)])
+    is_test = getattr(tree.parent(node), "test", None) is node
+    kinds = ast.Name | ast.Attribute if is_test else ast.Attribute
+    for read in ast.walk(node) if unit_of(node) is unit else ():
+        if not isinstance(read, kinds):
+            continue
+        for use in module_of(node).named(getattr(read, "id", None) or getattr(read, "attr", "")):
+            if first < tree.start(use) < last and isinstance(use, ast.expr) and unit_of(use) is unit:
+                is_set = isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Store)
+                is_changed = tree.dotted(use) == tree.dotted(read) and (is_set or (is_test and mutation_of(use, None)))
+                if is_changed and not tree.in_opposite_branches(use, at):
+                    return True
     return False
 
 

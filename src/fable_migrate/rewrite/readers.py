@@ -45,11 +45,10 @@ def adapt_readers(plan: Plan, conversation: Conversation, *, has_extra_keys: boo
 
 def dialogue_readers(conversation: Conversation) -> Iterator[ast.expr]:
     """Where the turns are counted or gone through, other than to send them."""
-    sending = {*conversation.lists, *(copying_loop(conversation.tracer, growth) for growth in conversation.growths)}
     for alias in conversation.aliases:
         above = parent(alias)
         loop = parent(above) if isinstance(above, ast.comprehension) else above
-        if isinstance(above, _Loop) and loop not in sending and not only_moves_marker(loop or above):
+        if isinstance(above, _Loop) and loop not in conversation.builders and not only_moves_marker(loop or above):
             yield alias
         elif isinstance(above, ast.Call) and tree.called_name(above) == "len":
             yield from [alias] if _is_a_count(conversation, above) else []
@@ -99,7 +98,7 @@ def _pops_unanswered_turn(conversation: Conversation, call: ast.Call) -> bool:
     if any('"user"' in ast.unparse(test).replace("'", '"') for test, wanted in tree.guards(call) if wanted):
         return True
     pops = [s for s in tree.block_of(statement) if isinstance(s, ast.Expr) and tree.called_name(s.value) == "pop"]
-    on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(call))
+    on_failure = tree.in_handler(call)
     function = tree.function_of(call)
     later_stores = [
         s for s in conversation.stores if tree.function_of(s.turn) is function and tree.start(s.turn) > tree.start(call)

@@ -225,10 +225,8 @@ class SystemPrompts:
             return self._whole(request, entry)
         whole, edits = tight(entry.value), list[Intent]()
         if _can_name(request, entry.value) and (name := _free_name(entry.value, "prompt", "prompt_blocks")):
-            whole, edits = (
-                name,
-                [AddStatement(tree.statement_of(entry.value), f"{name} = {ref(entry.value)}", before=True)],
-            )
+            whole = name
+            edits.append(AddStatement(tree.statement_of(entry.value), f"{name} = {ref(entry.value)}", before=True))
         edits.append(SetArgument(request, entry, f"{whole}[:{count}]", _NEEDS))
         return _Parted(edits, f"_prompt_text({whole}[{count}:])", (entry.value,))
 

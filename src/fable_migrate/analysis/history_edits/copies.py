@@ -44,12 +44,11 @@ def changed_copies(conversation: Conversation) -> Iterator[HistoryEdit]:
 def preambles(conversation: Conversation) -> Iterator[HistoryEdit]:
     """Turns that are written anew for each request, with values that change, and put before the history."""
     tracer, variation = conversation.tracer, Variation(conversation)
-    stored_in = {node for store in conversation.stores for node in store.lists}
 
     for node in conversation.lists:
         if not isinstance(node, ast.List | ast.BinOp) or _holds_a_cut(conversation, node):
             continue
-        if any(tree.contains(node, store.turn) for store in conversation.stores) or node in stored_in:
+        if any(tree.contains(node, store.turn) for store in conversation.stores) or node in conversation.stored_in:
             continue
         parts = tree.parts_of_list(node)
         head = list(takewhile(lambda part: not conversation.carries_replies(part), parts))
@@ -92,7 +91,7 @@ def written_anew(conversation: Conversation) -> Iterator[HistoryEdit]:
 
 
 def _is_fixed_head(part: ast.expr) -> bool:
-    """`history[0]` or `history[:1]`."""
+    """A slice such as `history[:1]`."""
     index = getattr(part.value if isinstance(part, ast.Starred) else part, "slice", None)
     end = tree.literal(index.upper) if isinstance(index, ast.Slice) and not index.lower else None
     return isinstance(end, int) and end > 0

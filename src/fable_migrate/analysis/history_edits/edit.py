@@ -59,7 +59,7 @@ def awaits_its_reply(conversation: Conversation, node: ast.AST) -> bool:
         tree.function_of(store.request.site) is tree.function_of(node) is tree.function_of(store.turn)
         and tree.end(store.request.site) < tree.start(node) < tree.start(store.turn)
         and tree.statement_of(store.turn) in [later for s in statements_around(node) for later in tree.following(s)]
-        and not any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(node))
+        and not tree.in_handler(node)
         and not any(tree.end(store.request.site) < tree.start(g.node) < tree.start(node) for g in conversation.growths)
         for store in conversation.stores
     )

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from fable_migrate.analysis import tree
-from fable_migrate.analysis.conversations import Conversation, Store
+from fable_migrate.analysis.conversations import Conversation
 from fable_migrate.analysis.history_edits.edit import (
     HistoryEdit,
     awaits_its_reply,
@@ -64,7 +64,7 @@ def after_sending(conversation: Conversation) -> Iterator[HistoryEdit]:
         for change in filter(None, map(_change_to, [*turns, *tracer.flow.fields(turns, "content")])):
             places = (chain[0] for chain in chains(change) if unit_of(chain[0]) is unit_of(growth.node))
             is_later = any(tree.end(call) < tree.start(place) for place in places for call in asked)
-            on_failure = any(isinstance(above, ast.ExceptHandler) for above, _ in tree.enclosing(change))
+            on_failure = tree.in_handler(change)
             if is_later and not on_failure and not _is_own_note(conversation, change, turns):
                 yield edit_at(conversation, change, None, keeps_tail=False, moves_turns=False)
 
@@ -72,17 +72,12 @@ def after_sending(conversation: Conversation) -> Iterator[HistoryEdit]:
 def _is_own_note(conversation: Conversation, change: ast.AST, turns: list[ast.expr]) -> bool:
     """A key that the API does not take is left out of the request, so it counts only if it decides what is sent."""
     key = tree.literal(getattr(change, "slice", None))
-    if not isinstance(key, str) or key in ("role", "content") or not any(map(_is_turn, conversation.stores)):
+    is_converted = all(store.is_conversion for store in conversation.stores)
+    if not isinstance(key, str) or key in ("role", "content") or is_converted:
         return False
     flow, chains = conversation.tracer.flow, conversation.lifetime.chains
-    builders = {*conversation.lists, *(copying_loop(conversation.tracer, g) for g in conversation.growths)}
     reads = flow.fields([*turns, *flow.members(conversation.aliases)], key)
-    return all(builders.isdisjoint(tree.ancestors(chain[0])) for read in reads for chain in chains(read))
-
-
-def _is_turn(store: Store) -> bool:
-    """Whether the reply is stored in the API's own form, not converted to it from other keys."""
-    return not store.is_conversion
+    return all(conversation.builders.isdisjoint(tree.ancestors(chain[0])) for read in reads for chain in chains(read))
 
 
 def _history_at(change: ast.AST, alias: ast.expr) -> ast.expr | None:

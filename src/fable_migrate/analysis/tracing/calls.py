@@ -50,7 +50,7 @@ class Calls:
 
     def _partial_named(self, function: ast.expr) -> Invocation | None:
         """The `partial(...)` that is the one value of this variable or attribute in its file."""
-        if not isinstance(function, ast.Name | ast.Attribute) or "partial(" not in module_of(function).source.text:
+        if not isinstance(function, ast.Name | ast.Attribute) or not module_of(function).makes_partials:
             return None
         if isinstance(function, ast.Name):
             targets = self._tracer.reaching.bindings(function)
